@@ -47,9 +47,13 @@ class Stack:
     client: Client
     event_settings: dict[str, str]
     controllers: dict[str, Process] = field(default_factory=dict)
-    """By command: those that should be running."""
+    """By name: those that should be running."""
     settings: dict[str, str] = field(default_factory=dict)
     """More environment for the controllers that start from now on."""
+    module: str = "clsctl"
+    """What Python runs for them."""
+    probes: dict[str, str] = field(default_factory=dict)
+    """By name: the URL under which a controller serves its probes and metrics."""
 
     @property
     def events(self) -> str:
@@ -77,16 +81,16 @@ class Stack:
             "TEMPORAL_CONFIG_FILE": os.devnull,
         }
 
-    async def start_controller(self, *commands: str) -> None:
-        """Starts `clsctl run`, `worker` or `starter`, and returns when they are ready."""
-        started = {command: self._controller(command) for command in commands}
+    async def start_controller(self, *names: str) -> None:
+        """Starts `clsctl run`, `worker` or `starter`, and returns when they are ready. Name a replica `worker-2`."""
+        started = {name: self._controller(name) for name in names}
         try:
             await _start_together(list(started.values()))
         finally:
             self.controllers |= started
 
-    def kill_controller(self, command: str) -> None:
-        self.controllers.pop(command).kill()
+    def kill_controller(self, name: str) -> None:
+        self.controllers.pop(name).kill()
 
     async def judged(self, config: str) -> Object:
         """The config's status, once the controller has judged its latest edit."""
@@ -98,15 +102,16 @@ class Stack:
 
         return await eventually(status, what=f"the controller to judge the config {config}", timeout=60)
 
-    def _controller(self, command: str) -> Process:
+    def _controller(self, name: str) -> Process:
         probes = f"{LOOPBACK}:{free_port()}"
+        self.probes[name] = f"http://{probes}"
         env = self.sealed_environment | self.event_settings | self.settings
         env |= {"PROBE_ADDR": probes, "METRICS_ADDR": probes}
         return Process(
-            f"clsctl {command}",
+            f"clsctl {name}",
             # -P: a worker.py in the current folder must not stand in for ours.
-            [sys.executable, "-P", "-m", "clsctl", command],
-            log=self.folder / f"{command}.log",
+            [sys.executable, "-P", "-m", self.module, name.partition("-")[0]],
+            log=self.folder / f"{name}.log",
             env=env,
             inherit_env=False,
             ready=lambda: fetch(f"http://{probes}/readyz"),
@@ -122,7 +127,11 @@ class Stack:
 
 
 def run_on_stack(
-    work: Callable[[Stack], Awaitable[None]], *, push: bool = False, schedule: Schedule | None = None
+    work: Callable[[Stack], Awaitable[None]],
+    *,
+    push: bool = False,
+    schedule: Schedule | None = None,
+    fairness: bool = True,
 ) -> int:
     """Does `work` on a fresh stack. Returns 0, or 128 plus the signal that stopped it.
 
@@ -132,7 +141,7 @@ def run_on_stack(
     received: list[int] = []
 
     async def supervised(folder: Path) -> None:
-        async with _open_stack(folder, push, schedule) as stack:
+        async with open_stack(folder, push=push, schedule=schedule, fairness=fairness) as stack:
             tasks = [asyncio.ensure_future(work(stack)), asyncio.create_task(stack.watch_processes())]
             try:
                 done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -165,9 +174,11 @@ def run_on_stack(
 
 
 @asynccontextmanager
-async def _open_stack(folder: Path, push: bool, schedule: Schedule | None) -> AsyncIterator[Stack]:
+async def open_stack(
+    folder: Path, *, push: bool = False, schedule: Schedule | None = None, fairness: bool = True
+) -> AsyncIterator[Stack]:
     async with AsyncExitStack() as exits:
-        kubernetes, temporal = Kubernetes(folder / "kubernetes"), Temporal(folder / "temporal")
+        kubernetes, temporal = Kubernetes(folder / "kubernetes"), Temporal(folder / "temporal", fairness=fairness)
         emulator = PubSubEmulator(folder / "pubsub") if not push and PubSubEmulator.find() else None
         services = [kubernetes, temporal, *([emulator] if emulator else [])]
         for service in services:
@@ -187,8 +198,8 @@ async def _open_stack(folder: Path, push: bool, schedule: Schedule | None) -> As
         try:
             yield stack
         finally:
-            for command in list(stack.controllers):
-                stack.kill_controller(command)
+            for name in list(stack.controllers):
+                stack.kill_controller(name)
 
 
 def _route_events(emulator: PubSubEmulator | None) -> tuple[Publish, dict[str, str]]:

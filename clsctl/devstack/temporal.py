@@ -14,15 +14,14 @@ _TUNING = (
     "--sqlite-pragma=synchronous=OFF",
     # At the default rate, every dispatch waits 50 ms.
     "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
-    # Fairness keys are otherwise ignored, and hold only within a partition.
-    "--dynamic-config-value=matching.enableFairness=true",
+    # Fairness keys hold only within a partition.
     "--dynamic-config-value=matching.numTaskqueueReadPartitions=1",
     "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
 )
 
 
 class Temporal(Service):
-    def __init__(self, folder: Path, *, search_attributes: bool = True) -> None:
+    def __init__(self, folder: Path, *, search_attributes: bool = True, fairness: bool = True) -> None:
         super().__init__(folder)
         port, ui_port, http_port = free_port(), free_port(), free_port()
         self.address = f"{LOOPBACK}:{port}"
@@ -42,6 +41,8 @@ class Temporal(Service):
             f"--metrics-port={free_port()}",
             f"--db-filename={self._database}",
             *_TUNING,
+            # Without it, fairness keys are silently ignored.
+            f"--dynamic-config-value=matching.enableFairness={str(fairness).lower()}",
             *(f"--search-attribute={name}=Keyword" for name in self._attributes),
         ]
         env = {"TEMPORAL_VERSION_CHECK_DISABLED": "1"}
