@@ -42,8 +42,8 @@ lint: $(STAMP) ## Check style, types and import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: tools ## Measure the CPU that settling a fleet costs
-	$(BIN)/python -m benchmarks.settle $(ARGS)
+bench: tools ## Measure it beside its peers (25 minutes); see ARGS=--help
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # A step of its own, because pytest would hide the progress bar.
 tools: $(STAMP) ## Install Temporal, etcd and Kubernetes into the cache folder

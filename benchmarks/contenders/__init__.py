@@ -1,0 +1,1 @@
+"""How the harness starts each contender, gives it subjects and hears its reports."""

@@ -1,0 +1,91 @@
+"""Whether four hanging targets of ten slow down the other six."""
+
+import asyncio
+from functools import partial
+from urllib.parse import urlsplit
+
+from benchmarks import job
+from benchmarks.checking import BenchmarkError
+from benchmarks.contenders.us import Us
+from benchmarks.findings import Finding, Latency, Score
+from benchmarks.proxy import Proxy
+from benchmarks.world import World, in_fresh_world
+from clsctl.devstack.processes import LOOPBACK
+from clsctl.devstack.stack import NAMESPACE
+
+TARGETS = [f"target-{index}" for index in range(10)]
+DEAD, HEALTHY = TARGETS[:4], TARGETS[4:]
+SAMPLES = 60
+SECONDS_APART = 0.35
+"""Together they outlast two of a target's time-outs."""
+
+
+def measure(count: int) -> Finding:
+    each = max(1, count // 40)
+    usual, beside = in_fresh_world(partial(_latencies, stuck_on_each=each))
+    text = (
+        "From a new cluster's event to its report, on six of ten targets: proxies to the stack's API server\n"
+        f"None dead: {usual}\nFour hang, each with {each} new clusters outstanding: {beside}"
+    )
+    scores = [
+        Score("Dead targets: healthy ones' median / usual", beside.median_ms / usual.median_ms, 3, 1.5),
+        Score("Dead targets: healthy ones' p95 / usual", beside.p95_ms / usual.p95_ms, 3, 1.5),
+    ]
+    return Finding(text, {"outstanding_on_each": each, "usual": usual, "beside_dead": beside}, scores)
+
+
+async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency]:
+    proxies = {name: await _target(world, name) for name in TARGETS}
+    us = Us(world, target={"authMethod": "token", "secretRef": {"name": "{{ .cluster.spec.infraID }}"}})
+    await us.start()
+    await us.warm_up(_spread("warm", TARGETS, 1))
+    usual = await _sample(us, "usual")
+    await world.quiet()
+
+    for name in DEAD:
+        proxies[name].flowing.clear()
+    stuck = _spread("stuck", DEAD, stuck_on_each)
+    await us.add(stuck)
+    await us.announce(stuck)
+    beside = await _sample(us, "beside")
+    if world.arrivals.count("Applied", stuck) or not all(proxies[name].held for name in DEAD):
+        raise BenchmarkError("the dead targets had no work outstanding")
+
+    for subject in stuck:
+        del world.wanted[subject]
+    await us.check()
+    return usual, beside
+
+
+async def _sample(us: Us, prefix: str) -> Latency:
+    async def settle(subject: job.Subject) -> float:
+        took = await us.event_to_report_ms(subject)
+        # Or the waiting runs would pile up, and weigh on the later samples.
+        await us.ready_to_report_ms(subject)
+        return took
+
+    samples = []
+    async with asyncio.TaskGroup() as tasks:
+        for subject in _spread(prefix, HEALTHY, SAMPLES // len(HEALTHY)):
+            samples.append(tasks.create_task(settle(subject)))
+            await asyncio.sleep(SECONDS_APART)
+    return Latency.of([sample.result() for sample in samples])
+
+
+def _spread(prefix: str, targets: list[str], each: int) -> list[job.Subject]:
+    rows = (job.subjects(f"{prefix}-{target}", each, target=target) for target in targets)
+    return [subject for turn in zip(*rows, strict=True) for subject in turn]
+
+
+async def _target(world: World, name: str) -> Proxy:
+    server = world.stack.kubernetes
+    proxy = Proxy(urlsplit(server.url).port or 0)
+    world.in_background(proxy.serve())
+    data = {
+        "endpoint": f"https://{LOOPBACK}:{proxy.port}",
+        "token": server.token,
+        "ca-cert": server.ca_file.read_text(),
+    }
+    metadata = {"name": name, "namespace": NAMESPACE}
+    await world.stack.kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+    return proxy

@@ -1,0 +1,1 @@
+"""The programs that we are compared with. Each runs in its own process, and imports none of the product."""
