@@ -88,8 +88,9 @@ def _items(document: Document) -> list[Document]:
         return [document]
     lines: list[dict[FieldPath, Position]] = [{} for _ in items]
     for path, position in document.lines.items():
-        if len(path) > 1 and path[0] == "items":
-            lines[int(path[1])][path[2:]] = position
+        # A merge may have replaced the items that were written first.
+        if len(path) > 1 and path[0] == "items" and isinstance(path[1], int) and path[1] < len(items):
+            lines[path[1]][path[2:]] = position
     return [Document(document.file, item, own) for item, own in zip(items, lines, strict=True)]
 
 

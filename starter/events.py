@@ -30,7 +30,7 @@ class Event:
 
 def parse_event(data: bytes, attributes: Mapping[str, str]) -> Event:
     if len(data) > MAX_BYTES:
-        raise BadEvent(f"it is larger than {MAX_BYTES} bytes")
+        raise BadEvent(f"it is larger than {MAX_BYTES} bytes; publish ids, not whole subjects")
     try:
         body = json.loads(data)
     except (ValueError, RecursionError):

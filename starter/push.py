@@ -6,6 +6,7 @@ import ipaddress
 from aiohttp import web
 
 from cls_controller.api.errors import SetupError
+from cls_controller.api.json_text import read_json
 from cls_controller.api.settings import split_address
 from starter.events import MAX_BYTES
 from starter.routing import Router
@@ -28,7 +29,7 @@ def push_application(router: Router) -> web.Application:
         if request.content_type != "application/json" or "Origin" in request.headers:
             return web.Response(status=415, text="send application/json, and not from a browser\n")
         try:
-            message = (await request.json())["message"]
+            message = read_json(await request.read())["message"]
             data, attributes = (
                 base64.b64decode(message.get("data", "")),
                 dict(message.get("attributes") or {}),
@@ -39,7 +40,6 @@ def push_application(router: Router) -> web.Application:
             KeyError,
             TypeError,
             AttributeError,
-            RecursionError,
             web.HTTPRequestEntityTooLarge,
         ):
             # Counted and acknowledged like any other message that cannot be read.

@@ -14,6 +14,7 @@ from cls_controller.api.triggers import Trigger
 from cls_controller.api.written import Duration, Name, Rule, Written
 
 MAX_RESOURCES = 200
+MAX_FRAGMENTS = 200
 CONTROLS = frozenset({"mode", "paused", "deletionPolicy", "rollout"})
 """Read live from the config, and no part of a revision."""
 PAUSE_REASON = f"{GROUP}/pause-reason"
@@ -119,7 +120,7 @@ class ConfigSpec(Written):
     """Constants for templates."""
     vars: str = ""
     """A template for a mapping that is computed once a pass."""
-    fragments: dict[str, str] = {}
+    fragments: dict[str, str] = Field(default={}, max_length=MAX_FRAGMENTS)
     """Named templates, for Jinja2's include or Go's template."""
     target: TargetSpec = TargetSpec()
     """Where objects go."""

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 FieldPath = tuple[str | int, ...]
+MAX_PROBLEMS = 50
+"""How many of a config's problems are worked out and told."""
 
 
 class ControllerError(Exception):
@@ -95,6 +97,9 @@ class InvalidConfig(PermanentError):
     reason = "InvalidConfig"
 
     def __init__(self, problems: Sequence[ConfigProblem]) -> None:
+        if len(problems) > MAX_PROBLEMS:
+            more = ConfigProblem(("spec",), f"has more than {MAX_PROBLEMS} problems", "correct these to see the rest")
+            problems = [*problems[:MAX_PROBLEMS], more]
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
 

@@ -61,7 +61,7 @@ def organization_in(fields: Mapping[str, object]) -> Organization | None:
     if not (
         isinstance(domain, str) and isinstance(given_id, str) and all(map(_ORGANIZATION.fullmatch, (domain, given_id)))
     ):
-        raise ValueError("its organization is not made of letters, digits, dots and dashes")
+        raise ValueError("its organization is not a name; use up to 253 letters, digits, dots and dashes")
     return Organization(domain=domain.lower(), id=given_id) if domain or given_id else None
 
 

@@ -38,6 +38,10 @@ class Template(Protocol):
     def mentions(self) -> frozenset[str]:
         """Every variable, field name and string constant in its actions, fragments included."""
 
+    @property
+    def tokens(self) -> int:
+        """A measure of the work of compiling it, with the fragments that it uses."""
+
     def text(self, scope: Scope) -> Rendered[str]:
         """The output as plain text, with every value verbatim."""
 

@@ -8,6 +8,7 @@ import httpx
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
+from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.clients.calls import calling
 
 REQUEST_SECONDS = 8
@@ -75,13 +76,16 @@ class BackendClient:
                         data += chunk
                         if len(data) > MAX_ANSWER:
                             problem = f"the backend's answer to {method} {path} is over {MAX_ANSWER} bytes"
-                            raise TransientError(problem, reason=reason)
+                            raise TransientError(problem, fix="shrink the subject's spec or reports", reason=reason)
         except httpx.HTTPError as error:
             problem = f"the backend does not answer {method} {path} ({type(error).__name__})"
             raise TransientError(problem, fix="check API_BASE_URL, and that the backend runs", reason=reason) from None
         try:
-            answer = json.loads(data)
-        except (ValueError, RecursionError):
+            answer = read_json(data)
+        except TooDeep as error:
+            problem = f"the backend's answer to {method} {path} {error}"
+            raise TransientError(problem, fix="flatten the subject's spec or reports", reason=reason) from None
+        except ValueError:
             answer = None
         return response.status_code, answer if isinstance(answer, dict) else {}
 

@@ -15,6 +15,7 @@ from yarl import URL
 
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import TransientError
+from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.clients.calls import calling
 from cls_controller.clients.rbac import missing_rule
 from cls_controller.planning.secrets import MIN_LENGTH, REDACTED
@@ -101,10 +102,11 @@ class KubeClient:
         query: Mapping[str, str] | None = None,
         content_type: str = "application/json",
         accept: str = "application/json",
+        listing: bool = False,
     ) -> Json:
         headers = {"Content-Type": content_type, "Accept": accept}
         async with self._open(method, path, query, headers, body, self._seconds) as response:
-            answer = _parsed(await response.read())
+            answer = _parsed(await response.read(), listing=listing)
         if answer is None:
             raise TransientError(f"the API server's answer to {method} {path} is not JSON", reason="ApiError")
         return answer
@@ -123,7 +125,7 @@ class KubeClient:
     ) -> AsyncIterator[Json]:
         query = {**(query or {}), "limit": str(PAGE), "labelSelector": selector}
         while True:
-            page = await self.request("GET", path, query=query, accept=accept)
+            page = await self.request("GET", path, query=query, accept=accept, listing=True)
             yield page
             if not (token := dig(page, "metadata", "continue")):
                 return
@@ -137,7 +139,7 @@ class KubeClient:
     async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:
         async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
             async for line in response.content:
-                if (event := _parsed(line)) is None:
+                if (event := _parsed(line, listing=True)) is None:
                     raise TransientError(f"the watch of {path} was cut off", reason="ApiError")
                 yield event
 
@@ -206,9 +208,15 @@ async def _status(response: aiohttp.ClientResponse) -> Json:
     return _parsed(body) or {}
 
 
-def _parsed(data: bytes) -> Json | None:
+def _parsed(data: bytes, *, listing: bool = False) -> Json | None:
     try:
         value = json.loads(data)
+    except RecursionError:
+        # The API server stores deeper objects than Python reads. One of them must not hide all others of its kind.
+        if listing:
+            return _parsed(cut_off(data))
+        problem = "an object nests too deeply to be read"
+        raise TransientError(problem, fix=f"keep it within {MAX_DEPTH} levels", reason="ApiError") from None
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import AsyncIterator, Mapping
+from urllib.parse import quote
 
 import grpc
 import httpx
 
-from cls_controller.api.base import Json
+from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
+from cls_controller.api.json_text import read_json
 from cls_controller.clients.calls import calling
 from cls_controller.clients.maestro_access import Access
 from cls_controller.clients.maestro_events import (
@@ -16,7 +18,7 @@ from cls_controller.clients.maestro_events import (
     CloudEvent,
     PublishRequest,
     SubscriptionRequest,
-    extensions_of,
+    bundle_named_by,
     new_event,
 )
 
@@ -67,7 +69,7 @@ class MaestroClient:
 
     async def get(self, bundle_id: str) -> Json | None:
         """None only if Maestro itself says that there is no such bundle."""
-        return await self._get(f"/resource-bundles/{bundle_id}")
+        return await self._get(f"/resource-bundles/{quote(bundle_id, safe='')}")
 
     async def bundles(self, labels: Mapping[str, str] | None = None) -> AsyncIterator[Json]:
         """The consumer's that have these labels, or without labels, the consumer's from our source."""
@@ -100,8 +102,7 @@ class MaestroClient:
             await call.wait_for_connection()
             yield ""
             async for event in call:
-                about = extensions_of(event)
-                yield about.get("resourceid", "") if about.get("clustername") == self.consumer else ""
+                yield bundle_named_by(event, self.consumer)
         except grpc.aio.AioRpcError as error:
             raise self._explain(error) from None
         finally:
@@ -130,14 +131,14 @@ class MaestroClient:
         except (httpx.HTTPError, OSError) as error:
             raise _unreachable(url, str(error), type(error).__name__) from None
         try:
-            body = response.json()
+            body = read_json(response.content)
         except ValueError:
             body = None
         code = response.status_code
         # A proxy, and an unknown route, answer 404 too.
         if isinstance(body, dict) and code == 404 and body.get("code") == "maestro-7":
             return None
-        if isinstance(body, dict) and code == 200 and "kind" in body:
+        if isinstance(body, dict) and code == 200 and "kind" in body and _has_ids(body.get("items") or []):
             return body
         if code in (401, 403):
             raise self._refused(authenticated=code == 403, fix="let these credentials read Maestro's REST API")
@@ -175,6 +176,10 @@ class MaestroClient:
     def _unknown_consumer(self) -> TransientError:
         fix = "register it, or correct maestroConfig.consumer"
         return TransientError(f"Maestro has no consumer named {self.consumer}", fix=fix, reason="UnknownConsumer")
+
+
+def _has_ids(items: object) -> bool:
+    return isinstance(items, list) and all(isinstance(dig(item, "id"), str) for item in items)
 
 
 def _unreachable(where: str, text: str, kind: str) -> TransientError:

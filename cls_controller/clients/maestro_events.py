@@ -67,5 +67,13 @@ def extensions_of(event: Any) -> dict[str, Any]:
     return {
         each.key.removeprefix("ce-"): each.value.integer if each.value.HasField("integer") else each.value.text
         for each in event.attributes
-        if each.key.startswith("ce-")
+        # Text that is not UTF-8 arrives as bytes.
+        if isinstance(each.key, str) and each.key.startswith("ce-") and isinstance(each.value.text, str)
     }
+
+
+def bundle_named_by(event: Any, consumer: str) -> str:
+    """Empty unless the event is about one of the consumer's bundles."""
+    about = extensions_of(event)
+    bundle_id = str(about.get("resourceid", ""))
+    return bundle_id if about.get("clustername") == consumer and 0 < len(bundle_id) <= 253 else ""

@@ -1,16 +1,16 @@
 """Looking up a JSON document over HTTP."""
 
 import asyncio
-import json
 import re
 from datetime import timedelta
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any, NoReturn
+from typing import Any
 
 import httpx
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError, TransientError
+from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.api.lookup_specs import HttpRequest
 from cls_controller.api.lookups import Reads
 from cls_controller.api.written import parse_duration
@@ -19,10 +19,11 @@ from cls_controller.clients.calls import calling
 
 ANSWERS_KEPT = 256
 MAX_REDIRECTS = 3
+MAX_HEADER = 8192
 REASON = "LookupFailed"
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-_HEADER_VALUE = re.compile(r"[\t -~]{0,8192}")
+_HEADER_VALUE = re.compile(rf"[\t -~]{{0,{MAX_HEADER}}}")
 # These would choose another site behind the same address, or change how the exchange is framed.
 _OUR_HEADERS = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding")
 
@@ -63,8 +64,10 @@ class HttpLookups:
             problem = f"does not answer ({type(error).__name__})"
             raise _failure(url, problem, "check the URL, the certificate and that the server runs") from None
         try:
-            return json.loads(data, parse_constant=_refuse_constant)
-        except (ValueError, RecursionError):
+            return read_json(data)
+        except TooDeep as error:
+            raise _failure(url, f"answered with JSON that {error}", "ask for less") from None
+        except ValueError:
             raise _failure(url, "answered with something other than JSON", "check the URL's path") from None
 
     async def _download(self, url: httpx.URL, headers: dict[str, str]) -> bytes:
@@ -108,7 +111,7 @@ def _check_headers(headers: dict[str, str]) -> None:
         if not _HEADER_NAME.fullmatch(name) or name.lower() in _OUR_HEADERS:
             raise PermanentError(f"a lookup cannot set the header {name!r:.60}", fix="remove it", reason=REASON)
         if not _HEADER_VALUE.fullmatch(value):
-            fix = "give it one line of at most 8192 ASCII characters"
+            fix = f"give it one line of at most {MAX_HEADER} ASCII characters"
             raise PermanentError(f"a lookup's header {name} cannot be sent", fix=fix, reason=REASON)
 
 
@@ -118,7 +121,3 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
 
 def _failure(url: httpx.URL, problem: str, fix: str) -> TransientError:
     return TransientError(f"a lookup failed: {url.netloc.decode()} {problem}", fix=fix, reason=REASON)
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(name)

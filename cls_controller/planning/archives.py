@@ -1,19 +1,18 @@
 """Reading a gzipped tar that somebody else made. Nothing here touches the disk."""
 
-import gzip
-import io
-import tarfile
-import zlib
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cls_controller.api.errors import PermanentError
+from cls_controller.planning.tarballs import MAX_RECORDS, Damaged, Member, TooManyRecords, members, unzipped
 
 MIB = 1024 * 1024
 MAX_DEPTH = 50
 MAX_NAME = 255
 MAX_PATH = 768
 """Bytes. With a temporary folder in front, it still fits every system's limit."""
+_LONGEST_SPELLING = 2 * MAX_PATH
+"""With `./` and doubled slashes, which do not count."""
 
 Files = dict[PurePosixPath, bytes]
 
@@ -51,14 +50,17 @@ def files_under(archive: bytes, path: PurePosixPath, limits: ArchiveLimits) -> F
     """The files in the folder `path`, named from there; or the one file that `path` is."""
     try:
         files, others = _read(archive, limits)
-    except (EOFError, OSError, ValueError, RecursionError, zlib.error, tarfile.TarError):
+    except Damaged:
         raise _refused("the archive is truncated, or is not a gzipped tar", "pack it again with tar -czf") from None
+    except TooManyRecords:
+        problem = f"a file in the archive has more than {MAX_RECORDS} extended attributes"
+        raise _refused(problem, "pack it again with tar --no-xattrs") from None
     if path in files:
         return {PurePosixPath(path.name): files[path]}
     inside = {name: member for name, member in others.items() if name.is_relative_to(path)}
     for name, member in inside.items():
         # ytt refuses links too. Dropping one would give output that looks whole and is not.
-        if not member.isdir():
+        if not member.is_folder:
             raise _refused(f"{_shown(name)} is a link or a special file", "pack what it stands for, with tar -h")
     chosen = {name.relative_to(path): content for name, content in files.items() if name.is_relative_to(path)}
     if path.parts and not chosen and not inside:
@@ -66,46 +68,53 @@ def files_under(archive: bytes, path: PurePosixPath, limits: ArchiveLimits) -> F
     return chosen
 
 
-def _read(archive: bytes, limits: ArchiveLimits) -> tuple[Files, dict[PurePosixPath, tarfile.TarInfo]]:
-    # Unzipped first, so that the limit also covers tar's headers, which may claim any size.
-    plain = gzip.GzipFile(fileobj=io.BytesIO(archive)).read(limits.mebibytes * MIB + 1)
-    limits.check_size(len(plain))
+def _read(archive: bytes, limits: ArchiveLimits) -> tuple[Files, dict[PurePosixPath, Member]]:
     files: Files = {}
-    others: dict[PurePosixPath, tarfile.TarInfo] = {}
-    folders: set[PurePosixPath] = set()
+    others: dict[PurePosixPath, Member] = {}
+    folders: set[tuple[str, ...]] = {()}
     size = 0
-    with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
-        for count, member in enumerate(tar, 1):
-            name = _member_path(member.name)
-            folders.update(name.parents)
-            limits.check_entries(max(count, len(folders)))
-            # macOS packs each file's attributes beside it, under a name that ytt would take for YAML.
-            if name.name.startswith("._"):
-                continue
-            linked = files.get(PurePosixPath(member.linkname)) if member.islnk() else None
-            # Hard links and sparse files take more room on disk than in the archive.
-            limits.check_size(size := size + max(member.size, len(linked or b"")))
-            if linked is not None:
-                files[name] = linked
-            elif member.isfile() and (content := tar.extractfile(member)):
-                files[name] = content.read()
-            else:
-                others[name] = member
-        # tarfile takes a missing or damaged header for the end.
-        if not plain.startswith(bytes(tarfile.BLOCKSIZE), tar.offset):
-            raise EOFError
-    if both := files.keys() & {*folders, PurePosixPath()}:
+    for count, member in enumerate(members(_plain(archive, limits)), 1):
+        name = _member_path(member.name)
+        folders.update(name.parts[:depth] for depth in range(len(name.parts)))
+        limits.check_entries(max(count, len(folders)))
+        # macOS packs each file's attributes beside it, under a name that ytt would take for YAML.
+        if name.name.startswith("._"):
+            continue
+        content = member.content
+        if member.copy_of is not None and len(member.copy_of) <= _LONGEST_SPELLING:
+            content = files.get(PurePosixPath(member.copy_of))
+        if content is None:
+            others[name] = member
+        else:
+            # Hard links take more room on disk than in the archive.
+            limits.check_size(size := size + len(content))
+            files[name] = content
+    if both := [name for name in files if name.parts in folders]:
         raise _refused(f"{_shown(min(both))} is both a file and a folder", "pack it again")
     return files, others
 
 
+def _plain(archive: bytes, limits: ArchiveLimits) -> bytes:
+    """Unzipped first, so that the limit also covers tar's headers, which may claim any size."""
+    pieces, size = [], 0
+    for stream, piece in unzipped(archive):
+        limits.check_entries(stream)
+        limits.check_size(size := size + len(piece))
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
 def _member_path(text: str) -> PurePosixPath:
-    path = PurePosixPath(text)
+    path = PurePosixPath(text[:_LONGEST_SPELLING])
     if path.is_absolute() or ".." in path.parts:
         raise _refused(f"{_shown(path)} reaches outside the archive's folder", "pack it with tar -C <folder> .")
-    lengths = [len(part.encode(errors="replace")) + 1 for part in path.parts]
-    if "\0" in text or len(lengths) > MAX_DEPTH or sum(lengths) > MAX_PATH or max(lengths, default=0) > MAX_NAME:
-        raise _refused(f"the name {_shown(path)} is too long, too deep or malformed", "rename it")
+    if "\0" in text:
+        raise _refused(f"the name {_shown(path)} is malformed", "rename it")
+    names = str(path).encode(errors="surrogateescape").split(b"/")
+    too_long = len(text) > _LONGEST_SPELLING or len(b"/".join(names)) > MAX_PATH or max(map(len, names)) > MAX_NAME
+    if too_long or len(names) > MAX_DEPTH:
+        limit = f"{MAX_NAME} bytes for a name, and {MAX_PATH} bytes and {MAX_DEPTH} levels for a path"
+        raise _refused(f"{_shown(path)} is too long or too deep: the limits are {limit}", "rename it")
     return path
 
 

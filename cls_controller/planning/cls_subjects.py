@@ -37,12 +37,13 @@ class _Subject(_Answer):
     created_by: str = ""
     target_project_id: str = ""
     organization_domain: str = ""
+    status: Json | None = Field(default=None, exclude=True)
 
 
 class _Row(_Answer):
     controller_name: str
     observed_generation: int = 0
-    conditions: list[Condition] | None = None
+    conditions: list[Condition] | None = Field(default=None, fail_fast=True)
     metadata: Json | None = None
     last_error: ReportedError | None = None
     last_updated: AwareDatetime | None = None
@@ -59,7 +60,7 @@ class _Row(_Answer):
 
 class _Statuses(_Answer):
     status: Json | None = None
-    controller_status: list[_Row] | None
+    controller_status: list[_Row] | None = Field(fail_fast=True)
 
 
 def cluster_subject(cluster_body: Any, statuses_body: Any, organization: Organization | None = None) -> Present:
@@ -73,7 +74,7 @@ def cluster_subject(cluster_body: Any, statuses_body: Any, organization: Organiz
         # A report of an older generation would give, say, the image of the previous version. It counts as absent.
         listed = {row["controller_name"]: row for row in statuses_body["controller_status"]}
         variable["status"] = {
-            **(statuses.status or cluster_body.get("status") or {}),
+            **(statuses.status or cluster.status or {}),
             "controller_statuses": {name: row for name, row in listed.items() if name in current},
         }
     reports = {row.controller_name: row.report() for row in rows}

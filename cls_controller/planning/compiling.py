@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 from cls_controller.api.config import ConfigSpec, Resource
-from cls_controller.api.errors import ConfigProblem, FieldPath, InvalidConfig, TextError
+from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.lookup_specs import Lookup
 from cls_controller.api.target_specs import HOME, TargetSpec
 from cls_controller.api.templating import EngineName, Template
@@ -22,11 +22,16 @@ from cls_controller.planning.program import (
     ResourceProgram,
 )
 from cls_controller.rules import CompiledRule, Path, compile_rule
-from cls_controller.templates import engine, looks_like_go
+from cls_controller.templates import engine, limits, looks_like_go
+
+MAX_TOKENS = 100_000
+"""In all of a config's templates and rules. Compiling runs on the worker's event loop."""
+TOKENS_EACH = 10
+"""What a template or a rule costs beside its own tokens."""
 
 
 def compile_config(raw_spec: Any) -> Program:
-    """Raises InvalidConfig with every problem found."""
+    """Raises InvalidConfig with the problems found."""
     return _Compiler(parse_spec(raw_spec)).compile()
 
 
@@ -73,12 +78,12 @@ class _Compiler:
         self.spec = spec
         self.engine = spec.template_engine or _detect_engine(spec)
         self.problems: list[ConfigProblem] = []
+        self.tokens = 0
 
     def compile(self) -> Program:
         spec = self.spec
         for name, source in spec.fragments.items():
-            with self._at("fragments", name):
-                engine(self.engine).compile(source, dict.fromkeys(spec.fragments, ""))
+            self._template(source, "fragments", name, fragments=dict.fromkeys(spec.fragments, ""))
         # A broken fragment would be blamed on every template that uses it.
         self._stop_at_problems()
 
@@ -136,6 +141,7 @@ class _Compiler:
         at: FieldPath = ("resources", index)
         management = resource.resource_management
         for position, text in enumerate(management.ignore_fields):
+            self._count(len(text))
             with self._at(*at, "resourceManagement", "ignoreFields", position):
                 if Path(text).segments in (["metadata"], ["metadata", "name"], ["apiVersion"], ["kind"]):
                     raise TextError("this field identifies the object", fix="name a field inside it")
@@ -210,14 +216,19 @@ class _Compiler:
             if seen[name] > 1:
                 self._refuse((field, index, "name"), f"{name!r} is used twice", "give each its own name")
 
-    def _template(self, source: str, *path: str | int) -> Template:
+    def _template(self, source: str, *path: str | int, fragments: dict[str, str] | None = None) -> Template:
         with self._at(*path):
-            return engine(self.engine).compile(source, self.spec.fragments)
+            template = engine(self.engine).compile(source, fragments or self.spec.fragments)
+            self._count(template.tokens)
+            return template
+        # Failing costs too: at most a token for each character.
+        self._count(min(sum(map(len, [source, *self.spec.fragments.values()])), limits.MAX_TOKENS))
         return cast(Template, None)  # Never used: the problem stops the compilation.
 
     def _rules(self, rules: Sequence[Rule], *path: str | int) -> list[CompiledRule]:
         compiled = [cast(CompiledRule, None)] * len(rules)
         for index, rule in enumerate(rules):
+            self._count(len(rule.expression or rule.field))
             with self._at(*path, index, "expression" if rule.expression else "field"):
                 compiled[index] = compile_rule(rule)
         return compiled
@@ -230,10 +241,20 @@ class _Compiler:
             # The engine may have been detected, and the author may have meant the other one.
             language = "Go template" if self.engine == "go" and path[-1] != "expression" else "Jinja2"
             fix = error.fix or f"correct it as {language} syntax"
-            self.problems.append(ConfigProblem(("spec", *path), error.problem, fix, error.line))
+            self._refuse(path, error.problem, fix, error.line)
 
-    def _refuse(self, path: FieldPath, problem: str, fix: str) -> None:
-        self.problems.append(ConfigProblem(("spec", *path), problem, fix))
+    def _count(self, tokens: int) -> None:
+        self.tokens += TOKENS_EACH + tokens
+        if self.tokens > MAX_TOKENS:
+            # After another problem the count is only an estimate, and that problem is the one to tell.
+            self._stop_at_problems()
+            self._refuse((), f"its templates and rules exceed the limit of {MAX_TOKENS:,} tokens", "split the config")
+            self._stop_at_problems()
+
+    def _refuse(self, path: FieldPath, problem: str, fix: str, line: int | None = None) -> None:
+        self.problems.append(ConfigProblem(("spec", *path), problem, fix, line))
+        if len(self.problems) > MAX_PROBLEMS:
+            self._stop_at_problems()
 
     def _stop_at_problems(self) -> None:
         if self.problems:

@@ -1,6 +1,5 @@
 """From a raw spec to its model, with every problem put as a field and a fix."""
 
-import difflib
 from collections.abc import Iterable
 from typing import Any, get_args
 
@@ -8,7 +7,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cls_controller.api.config import ConfigSpec
-from cls_controller.api.errors import ConfigProblem, FieldPath, InvalidConfig
+from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig
+from cls_controller.templates.absence import closest
 
 _EXPECTED = {
     "string_type": ("text", "put it in quotes"),
@@ -25,7 +25,7 @@ def parse_spec(raw: Any) -> ConfigSpec:
     try:
         return ConfigSpec.model_validate(raw)
     except ValidationError as error:
-        raise InvalidConfig([_explain(details) for details in error.errors()]) from None
+        raise InvalidConfig([_explain(details) for details in error.errors()[: MAX_PROBLEMS + 1]]) from None
 
 
 def without_delivery(raw: Any) -> Any:
@@ -37,8 +37,8 @@ def without_delivery(raw: Any) -> Any:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     ordered = sorted(choices)
-    close = difflib.get_close_matches(word, ordered, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from: {', '.join(ordered)}"
+    close = closest(word, ordered, cutoff=0.6)
+    return f"did you mean {close}?" if close else f"choose from: {', '.join(ordered)}"
 
 
 def _explain(details: ErrorDetails) -> ConfigProblem:
@@ -57,6 +57,13 @@ def _explain(details: ErrorDetails) -> ConfigProblem:
             return ConfigProblem(path, f"must be {expected}", fix)
         case "string_too_short":
             return ConfigProblem(path, "is empty", "fill it in")
+        case "string_too_long":
+            return ConfigProblem(path, f"exceeds the limit of {details['ctx']['max_length']} characters", "shorten it")
+        case "too_long":
+            problem = f"exceeds the limit of {details['ctx']['max_length']} items"
+            return ConfigProblem(path, problem, "remove some, or split the config")
+        case "less_than_equal":
+            return ConfigProblem(path, f"exceeds the limit of {details['ctx']['le']}", "lower it")
         case _:
             message = details["msg"].removeprefix("Value error, ")
             return ConfigProblem(path, message[0].lower() + message[1:])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import jsonpath
+from jsonpath.token import TOKEN_DDOT, TOKEN_FUNCTION, TOKEN_RE_PATTERN, Token
 
 from cls_controller.api.errors import TextError
 
@@ -66,9 +67,23 @@ def _parse(text: str) -> Iterator[Segment]:
             raise TextError(f"the path cannot be read from character {position + 1} on", fix=_FIX)
         position = match.end()
         if match["filter"]:
-            try:
-                yield jsonpath.compile(f"$[{match['filter']}]")
-            except (jsonpath.JSONPathError, RecursionError):
-                raise TextError("the path's filter cannot be read", fix=_FIX) from None
+            yield _filter(f"$[{match['filter']}]")
         else:
             yield int(match["index"]) if match["index"] else match["key"] or match["quoted"][1:-1]
+
+
+def _filter(text: str) -> Segment:
+    try:
+        # Both can take exponential time, on data that a tenant chooses.
+        if any(map(_is_pattern_or_descent, jsonpath.DEFAULT_ENV.lexer.tokenize(text))):
+            fix = "name the field in full, and test a pattern in an expression, with `is matching`"
+            raise TextError("a path's filter cannot hold a pattern or `..`", fix=fix)
+        return jsonpath.compile(text)
+    except (jsonpath.JSONPathError, RecursionError, ValueError, OverflowError):
+        raise TextError("the path's filter cannot be read", fix=_FIX) from None
+
+
+def _is_pattern_or_descent(token: Token) -> bool:
+    if token.kind == TOKEN_FUNCTION:
+        return token.value in ("match", "search")
+    return token.kind in (TOKEN_RE_PATTERN, TOKEN_DDOT)

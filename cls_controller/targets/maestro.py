@@ -109,7 +109,7 @@ class MaestroTarget:
     async def follow(self, api_version: str, plural: str, controller: str, key: InstallationKey, feed: Feed) -> None:
         def changed(bundle_id: str, stored: Json | None) -> None:
             try:
-                feed.saw("", bundle_id, encoding.seen_digest(_decoded(stored), key) if stored else "")
+                feed.saw("", bundle_id, encoding.seen_digest(encoding.decode(stored), key) if stored else "")
             except TransientError:
                 feed.saw("", bundle_id, "unreadable")
 
@@ -124,7 +124,7 @@ class MaestroTarget:
 
     async def _read(self, receipt: Receipt) -> Bundle:
         if stored := await self._client.get(receipt.handle):
-            return _decoded(stored)
+            return encoding.decode(stored)
         # In another Maestro, every bundle would look deleted.
         if await self._identity.get(None, 0, self._client.consumer_id) != receipt.cluster:
             problem = f"the consumer {self._client.consumer} is not the one that holds the objects"
@@ -146,7 +146,7 @@ class MaestroTarget:
 
     async def _others(self, owner: Owner, bundle: Bundle) -> list[Bundle]:
         ours = self._client.bundles({INSTANCE: owner.ref.stamp})
-        return [_decoded(stored) async for stored in ours if stored["id"] != bundle.id]
+        return [encoding.decode(stored) async for stored in ours if stored["id"] != bundle.id]
 
     async def _store(self, owner: Owner, bundle: Bundle, items: Items) -> bool:
         """Returns whether anything was sent. Maestro makes a new version even of an update that changes nothing."""
@@ -158,11 +158,3 @@ class MaestroTarget:
         else:
             await self._client.delete(bundle.id, bundle.version)
         return True
-
-
-def _decoded(stored: Json) -> Bundle:
-    try:
-        return encoding.decode(stored)
-    except (KeyError, TypeError, ValueError):
-        problem = f"the bundle {stored.get('id')} is not as we wrote it"
-        raise TransientError(problem, fix="undo the change, or delete the bundle", reason="BundleUnreadable") from None

@@ -14,6 +14,7 @@ from cls_controller.api.templating import Scope
 Path = tuple[Any, ...]
 _NAME = re.compile(r"[\w*-]+")
 _MOST_KEYS_TO_COMPARE = 500
+_LONGEST_NAME_TO_COMPARE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +36,16 @@ class Awaited(TextError):
     """Becomes `NotYet` once the engine has added the line."""
 
 
+def closest(name: str, known: Iterable[str], cutoff: float) -> str | None:
+    """Only for a short name, since comparing takes quadratic time or worse."""
+    if len(name) > _LONGEST_NAME_TO_COMPARE:
+        return None
+    return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)), None)
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), n=1, cutoff=0.75)
-    return f"did you mean {close[0]!r}?" if close else ""
+    close = closest(name, known, cutoff=0.75)
+    return f"did you mean {close!r}?" if close else ""
 
 
 class Absences:
@@ -53,10 +61,24 @@ class Absences:
     def awaited(self, absent: Absent) -> Awaited | None:
         if absent.keys and self._scope.awaited:
             for path in self._paths(absent):
-                for awaited in self._scope.awaited:
-                    if all(str(key) == wanted for key, wanted in zip(path, awaited, strict=False)):
-                        return Awaited(f"waiting for {self._spell(path, awaited)}")
+                if (awaited := self._awaited_along(path)) is not None:
+                    return Awaited(f"waiting for {self._spell(path, awaited)}")
         return None
+
+    def _awaited_along(self, path: Path) -> Sequence[str] | None:
+        """An awaited path that starts with this one, or with which this one starts."""
+        start: tuple[str, ...] = ()
+        for key in path:
+            if (awaited := self._awaited_by_start.get(start)) in (None, start):
+                return awaited
+            start = (*start, str(key))
+        return self._awaited_by_start.get(start)
+
+    @cached_property
+    def _awaited_by_start(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+        paths = [tuple(path) for path in self._scope.awaited]
+        starts = {path[:length]: path for path in reversed(paths) for length in range(len(path))}
+        return starts | {path: path for path in paths}
 
     def problem(self, absent: Absent) -> str:
         spellings = [self._spell(path) for path in self._paths(absent) or [absent.keys]]

@@ -7,7 +7,8 @@ _RAW = re.compile(r"[-+]?\s*raw\s*[-+]?%\}")
 _END_RAW = re.compile(r"\{%[-+]?\s*endraw\s*[-+]?%\}")
 _GO_COMMENT = re.compile(r"(?:-\s)?\s*/\*")
 _END = re.compile(r"-?\s*end\s*-?\}\}")
-_STRING = r"""  "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | `[^`]*+`  """
+# An unclosed string runs to the end. Trying again from each later quote would take quadratic time.
+_STRING = r"""  "(?:[^"\\]|\\.)*+"? | '(?:[^'\\]|\\.)*+'? | `[^`]*+`?  """
 _IN_STATEMENT = re.compile(rf"{_STRING} | (?P<close>%\}})", re.VERBOSE | re.DOTALL)
 # After a name, a bracket or a string, a dot is Jinja2's attribute access; before a digit, it is a number.
 _IN_ACTION = re.compile(

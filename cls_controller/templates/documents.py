@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from cls_controller.api.errors import TextError
+from cls_controller.api.json_text import well_formed
 from cls_controller.templates import limits
-from cls_controller.templates.marked import UNTYPED, Data, Piece, Source, pieces_of, well_formed
+from cls_controller.templates.marked import UNTYPED, Data, Piece, Source, pieces_of
 from cls_controller.templates.yamltext.reader import read_rendered
 from cls_controller.templates.yamltext.scalars import is_finite, key_text, resolve
 
@@ -39,7 +40,7 @@ class _Draft:
         self._infer_types = infer_types
         self._data: list[Data] = []
         self._parts: list[tuple[str, int]] = []
-        self._size = 0
+        self._size = self._rows = 0
         for piece in pieces:
             if isinstance(piece, Source):
                 self._parts.append(piece)
@@ -65,7 +66,9 @@ class _Draft:
     def _add_block(self, block: Data, margin: str) -> None:
         """Every row lines up under the first, so a forgotten `indent` cannot move a key to an outer map."""
         self._size += len(margin) * len(block.rows)
+        self._rows += len(block.rows)
         limits.check_text_size(self._size)
+        limits.check_yaml_size(self._rows, 0)
         for index, row in enumerate(block.rows):
             if index:
                 self._parts.append(("\n" + margin, 0))

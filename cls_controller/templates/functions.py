@@ -9,9 +9,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cls_controller.api.errors import TextError
+from cls_controller.api.json_text import well_formed
 from cls_controller.templates import limits
 from cls_controller.templates.limits import Budget
-from cls_controller.templates.marked import Data, Marked, typed, unmarked, well_formed
+from cls_controller.templates.marked import Data, Marked, typed, unmarked
 from cls_controller.templates.yamltext.scalars import whole_if_possible
 from cls_controller.templates.yamltext.writer import row_text, rows
 

@@ -8,6 +8,10 @@ from cls_controller.api.errors import TextError
 
 MAX_TEXT = 4 * 1024 * 1024
 """Characters in a template, in its output, or in any string that it builds."""
+MAX_TOKENS = 20_000
+"""Names, values and punctuation in a template's actions, with the fragments that it uses."""
+CHARACTERS_PER_TOKEN = 256
+"""Text between the actions counts too."""
 MAX_STEPS = 200_000
 """Work in one rendering. A step is about one action, call or turn of a loop."""
 CHARACTERS_PER_STEP = 128
@@ -22,6 +26,8 @@ MAX_YAML_NODES = 150_000
 """Keys, scalars and collections in a YAML text, counting an alias as all that it stands for."""
 MAX_YAML_TEXT = 4 * MAX_TEXT
 """Characters in those scalars."""
+MAX_YAML_DIRECTIVES = 100
+"""The parser compares each %TAG with all before it."""
 MAX_INTEGER_BITS = 1024
 MAX_SEPARATOR = 256
 """Characters to strip or to search for backwards, where Python's own work is quadratic."""
@@ -29,12 +35,24 @@ MAX_SEPARATOR = 256
 
 def check_text_size(size: int) -> None:
     if size > MAX_TEXT:
-        raise TextError(f"the text exceeds the limit of {MAX_TEXT:,} characters")
+        raise TextError(f"the text exceeds the limit of {MAX_TEXT:,} characters", fix="print less, or split it")
+
+
+def check_tokens(tokens: int) -> None:
+    if tokens > MAX_TOKENS:
+        problem = f"the template exceeds the limit of {MAX_TOKENS:,} tokens"
+        raise TextError(problem, fix="use a loop for what repeats, or split it among several resources")
+
+
+def check_yaml_size(nodes: int, characters: int) -> None:
+    if nodes > MAX_YAML_NODES or characters > MAX_YAML_TEXT:
+        problem = f"the YAML expands beyond the limit of {MAX_YAML_NODES:,} nodes or {MAX_YAML_TEXT:,} characters"
+        raise TextError(problem, fix="split it, or use fewer aliases")
 
 
 def check_value_depth(depth: int) -> None:
     if depth > MAX_VALUE_DEPTH:
-        raise TextError(f"a value nests beyond the limit of {MAX_VALUE_DEPTH} levels")
+        raise TextError(f"a value nests beyond the limit of {MAX_VALUE_DEPTH} levels", fix="flatten it")
 
 
 class Budget:

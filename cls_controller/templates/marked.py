@@ -13,7 +13,6 @@ from cls_controller.templates.limits import Budget
 from cls_controller.templates.yamltext.writer import Row
 
 UNTYPED: Any = object()
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _YAML_SYNTAX = re.compile(r"""[\n\[\]{}"',#]|:(?:\s|$)|^\s*- """)
 
 
@@ -56,11 +55,6 @@ class Marked(str):
 
 def unmarked(text: str) -> str:
     return str.__str__(text)
-
-
-def well_formed(text: str) -> str:
-    """Bytes that are not UTF-8 may travel between functions, but leave as U+FFFD."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def source(text: str, line: int = 0) -> Marked:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from cls_controller.api.errors import NotYet, TextError
+from cls_controller.api.json_text import well_formed
 from cls_controller.api.templating import Rendered, Scope
 from cls_controller.templates import limits
 from cls_controller.templates.absence import Absences, Absent, Awaited
 from cls_controller.templates.documents import read_documents
-from cls_controller.templates.marked import Data, pieces_of, well_formed
+from cls_controller.templates.marked import Data, pieces_of
 
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _BYTE_TO_LETTER = bytes(_ALPHABET[byte % len(_ALPHABET)] for byte in range(256))
@@ -70,6 +71,7 @@ def too_deep() -> TextError:
 class CompiledTemplate(ABC):
     roots: frozenset[str]
     mentions: frozenset[str]
+    tokens: int
     infers_types: ClassVar[bool]
 
     @abstractmethod

@@ -9,10 +9,11 @@ from enum import StrEnum
 
 from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.digests import InstallationKey, digest
-from cls_controller.api.errors import PermanentError
+from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, key_of
 from cls_controller.api.targets import Owner
 from cls_controller.planning import labels
+from cls_controller.planning.bundles import shapes
 from cls_controller.planning.bundles.feedback import Reading, metadata_paths, read_manifest_status, status_paths
 from cls_controller.planning.fields import TERMINATING
 from cls_controller.planning.manifests import holds_others
@@ -93,7 +94,16 @@ def bundle_id(source: str, consumer: str, owner: Owner, keys: Iterable[ObjectKey
 
 def decode(stored: Json) -> Bundle:
     """From REST's answer."""
-    notes = json.loads(dig(stored, "metadata", "annotations", ITEMS) or "[]")
+    try:
+        shapes.Stored.model_validate(stored)
+        return _decode(stored)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        problem = f"the bundle {stored.get('id')!s:.100} is not as we wrote it"
+        raise TransientError(problem, fix="undo the change, or delete the bundle", reason="BundleUnreadable") from None
+
+
+def _decode(stored: Json) -> Bundle:
+    notes = shapes.NOTES.validate_json(dig(stored, "metadata", "annotations", ITEMS) or "[]")
     items = [
         Item(key_of(manifest)._replace(namespace=home), manifest, plural, namespace, Mode(mode), mark, orphan, since)
         for manifest, (home, plural, namespace, mode, mark, orphan, since) in zip(
@@ -109,9 +119,15 @@ def decode(stored: Json) -> Bundle:
         items={item.key: item for item in items},
         answered=min(status.get("ObservedVersion", 0), applied.get("observedGeneration", 0)),
         readings={ObjectKey(each.group, each.kind, each.namespace, each.name): each for each in readings},
-        updated=datetime.fromisoformat(stored["updated_at"]),
-        deleted=datetime.fromisoformat(stored["deleted_at"]) if stored.get("deleted_at") else None,
+        updated=_moment(stored["updated_at"]),
+        deleted=_moment(stored["deleted_at"]) if stored.get("deleted_at") else None,
     )
+
+
+def _moment(text: str) -> datetime:
+    if (moment := datetime.fromisoformat(text)).tzinfo is None:
+        raise ValueError("a time needs a zone")
+    return moment
 
 
 def encode(bundle: Bundle, items: Items, owner: Owner, consumer: str) -> tuple[Json, Json]:

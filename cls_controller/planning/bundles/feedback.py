@@ -1,6 +1,5 @@
 """What we ask the agent to tell us of an object, and what its answer says."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +7,9 @@ from typing import Any
 from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.inventory import key_of
+from cls_controller.api.json_text import read_json
 from cls_controller.planning import labels
+from cls_controller.planning.bundles import shapes
 
 MARK = f"{GROUP}/applied"
 """A label with the manifest's digest. It comes back beside the status, and so proves which manifest that is about."""
@@ -114,8 +115,9 @@ def _assembled(values: list[Json]) -> Json:
                 for parent in parents:
                     holder = holder.setdefault(parent, {})
                 holder[last] = value
+    shapes.Metadata.model_validate(body["metadata"])
     return body
 
 
 def _value(typed: Json) -> Any:
-    return json.loads(typed["jsonRaw"]) if typed["type"] == "JsonRaw" else typed.get(typed["type"].lower())
+    return read_json(typed["jsonRaw"]) if typed["type"] == "JsonRaw" else typed.get(typed["type"].lower())

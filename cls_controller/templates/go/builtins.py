@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from cls_controller.api.errors import TextError
+from cls_controller.api.json_text import well_formed
 from cls_controller.templates import limits
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.functions import from_bytes, kind_of, to_bytes
@@ -117,5 +118,5 @@ def js(budget: Budget, *values: Any) -> str:
         is_safe = character not in "<>&=" and (character.isprintable() or character == "\x7f")
         return character if is_safe else f"\\u{ord(character):04X}"
 
-    joined = _to_escape(budget, values)
+    joined = well_formed(_to_escape(budget, values))
     return joined.translate({ord(character): escaped(character) for character in set(joined)})

@@ -1,10 +1,13 @@
 """Compiles Go templates."""
 
 import dataclasses
+import functools
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
 from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Scope, Template
+from cls_controller.templates import limits
 from cls_controller.templates.go import nodes
 from cls_controller.templates.go.evaluator import Evaluator
 from cls_controller.templates.go.parser import is_blank, parse
@@ -15,34 +18,39 @@ from cls_controller.templates.rendering import CompiledTemplate, Rendering, frag
 class GoEngine:
     def compile(self, source: str, fragments: Mapping[str, str]) -> Template:
         try:
-            definitions = _parse_fragments(fragments)
-            main, own = parse(source, None)
-            for name, definition in own.items():
-                if name not in definitions or not is_blank(definition.body):
-                    definitions[name] = definition
-            return _GoTemplate(main, definitions)
+            shared, sizes = _parse_fragments(tuple(sorted(fragments.items())))
+            main, defined, size = parse(source, None)
+            own = {name: each for name, each in defined.items() if name not in shared or not is_blank(each.body)}
+            definitions = ChainMap(own, shared)
+            usage = Usage(main, definitions)
+            limits.check_tokens(size := size + sum(sizes[name] for name in usage.fragments))
+            return _GoTemplate(main, definitions, usage, size)
         except RecursionError:
             raise too_deep() from None
 
 
-def _parse_fragments(fragments: Mapping[str, str]) -> dict[str, nodes.Definition]:
-    """A fragment is a named template, and may define more of them."""
+# Every template of a config asks for the same ones.
+@functools.lru_cache(maxsize=2)
+def _parse_fragments(fragments: tuple[tuple[str, str], ...]) -> tuple[dict[str, nodes.Definition], dict[str, int]]:
+    """A fragment is a named template, and may define more of them. Also gives each fragment's size."""
     definitions: dict[str, nodes.Definition] = {}
-    for name, source in sorted(fragments.items()):
+    sizes: dict[str, int] = {}
+    for name, source in fragments:
         try:
-            body, defined = parse(source, name)
+            body, defined, sizes[name] = parse(source, name)
         except TextError as error:
             raise TextError(fragment_prefix(name, error.line) + error.problem, fix=error.fix) from None
         definitions |= {name: body, **defined}
-    return definitions
+    return definitions, sizes
 
 
 class _GoTemplate(CompiledTemplate):
     infers_types = True
 
-    def __init__(self, main: nodes.Definition, definitions: Mapping[str, nodes.Definition]) -> None:
-        self._main, self._definitions = main, definitions
-        usage = Usage(main, definitions)
+    def __init__(
+        self, main: nodes.Definition, definitions: Mapping[str, nodes.Definition], usage: Usage, tokens: int
+    ) -> None:
+        self._main, self._definitions, self.tokens = main, definitions, tokens
         self.roots, self.mentions = frozenset(usage.roots), frozenset(usage.mentions)
 
     def output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:

@@ -47,7 +47,7 @@ def formatted(budget: Budget, value: Any, spec: Spec = PLAIN, depth: int = 0) ->
     budget.spend_on_text(spec.width + (spec.precision or 0) + (len(value) if isinstance(value, str) else 0))
     budget.spend(1)
     if spec.verb == "T":
-        return _padded(type_name(value), spec)
+        return _padded(type_name(value)[: spec.precision], spec)
     if value is None or isinstance(value, Absent):
         if depth:
             return "<nil>"

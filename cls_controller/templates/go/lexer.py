@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from cls_controller.api.errors import TextError
+from cls_controller.templates import limits
 
 _SPACE = " \t\r\n"
 _OPEN = re.compile(r"\{\{(-[ \t\r\n])?")
@@ -53,6 +54,7 @@ class _Lexer:
         trim_start = False
         while opening := _OPEN.search(self._source, self._at):
             self._text(opening.start(), trim_start, trim_end=bool(opening[1]))
+            limits.check_tokens(len(self._tokens))
             line = self._line
             self._advance(opening.end())
             trim_start = self._comment() if self._source.startswith("/*", self._at) else self._action(line)
@@ -85,6 +87,7 @@ class _Lexer:
         self._tokens.append(Token("open", "{{", first_line))
         after_space = False
         while True:
+            limits.check_tokens(len(self._tokens))
             may_have_hyphens = not after_space and self._tokens[-1].text in _HYPHENATED_PARENTS
             match = _HYPHENATED.match(self._source, self._at) if may_have_hyphens else None
             match = match or _TOKEN.match(self._source, self._at)

@@ -15,11 +15,13 @@ _CONSTANTS = {"true": True, "false": False, "nil": None}
 _KEYWORDS = ("block", "break", "continue", "define", "else", "end", "if", "range", "template", "with")
 
 
-def parse(source: str, fragment: str | None) -> tuple[nodes.Definition, dict[str, nodes.Definition]]:
-    """The text's own body, and the templates that it defines."""
+def parse(source: str, fragment: str | None) -> tuple[nodes.Definition, dict[str, nodes.Definition], int]:
+    """The text's own body, the templates that it defines, and its size in tokens."""
     limits.check_text_size(len(source))
-    parser = _Parser(tokenize(source), fragment)
-    return nodes.Definition(parser.top_level(), fragment), parser.definitions
+    tokens = tokenize(source)
+    parser = _Parser(tokens, fragment)
+    size = len(tokens) - 1 + len(source) // limits.CHARACTERS_PER_TOKEN
+    return nodes.Definition(parser.top_level(), fragment), parser.definitions, size
 
 
 def is_blank(body: list[nodes.Node]) -> bool:
@@ -64,7 +66,7 @@ class _Parser:
         self._depth += 1
         if self._depth > limits.MAX_SYNTAX_DEPTH:
             problem = f"the template nests beyond the limit of {limits.MAX_SYNTAX_DEPTH} levels"
-            raise TextError(problem, line=self._peek().line)
+            raise TextError(problem, line=self._peek().line, fix="move the inner part to a variable or a fragment")
         yield
         self._depth -= 1
 

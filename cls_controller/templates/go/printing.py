@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from cls_controller.api.json_text import well_formed
 from cls_controller.templates import marked
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.go.formatting import PLAIN, Spec, formatted, is_whole, type_name
@@ -28,13 +29,13 @@ def printed(budget: Budget, value: Any, spec: Spec = PLAIN) -> str:
     if spec.width:
         return text
     if isinstance(value, str) and spec.verb == "q" and text.startswith('"'):
-        return marked.typed(text, marked.well_formed(marked.unmarked(value)[: spec.precision]))
+        return marked.typed(text, well_formed(marked.unmarked(value)[: spec.precision]))
     if isinstance(value, list):
         # YAML reads Go's `[a b]` as a list of one item, and configs rely on that for `[a]` and `[]`.
-        inner = marked.well_formed(text[1:-1])
+        inner = well_formed(text[1:-1])
         item = resolved if is_finite(resolved := resolve(inner)) else inner
         if spec.verb == "q" and len(value) == 1 and isinstance(value[0], str):
-            item = marked.well_formed(marked.unmarked(value[0]))
+            item = well_formed(marked.unmarked(value[0]))
         return marked.typed(text, [item] if value else [])
     return text
 

@@ -14,16 +14,19 @@ class Usage:
     def __init__(self, main: nodes.Definition, definitions: Mapping[str, nodes.Definition]) -> None:
         self.roots: set[str] = set()
         self.mentions: set[str] = set()
-        self._invoked: set[tuple[str, bool]] = set()
+        self.fragments: set[str] = set()
+        self._invoked: list[tuple[str, bool]] = []
         self._root_slots = {0}
         self._body(main.body, at_root=True)
         followed: set[tuple[str, bool]] = set()
-        while pending := self._invoked - followed:
-            followed |= pending
-            for name, at_root in pending:
-                if name in definitions:
-                    self._root_slots = {0} if at_root else set()
-                    self._body(definitions[name].body, at_root)
+        while self._invoked:
+            name, at_root = call = self._invoked.pop()
+            if name in definitions and call not in followed:
+                followed.add(call)
+                if (fragment := definitions[name].fragment) is not None:
+                    self.fragments.add(fragment)
+                self._root_slots = {0} if at_root else set()
+                self._body(definitions[name].body, at_root)
 
     def _body(self, body: list[nodes.Node], at_root: bool) -> None:
         for node in body:
@@ -42,7 +45,7 @@ class Usage:
                     self._body(node.otherwise, at_root)
                 case nodes.Invoke():
                     self.mentions.add(node.name)
-                    self._invoked.add((node.name, bool(node.argument and self._operand(node.argument, at_root))))
+                    self._invoked.append((node.name, bool(node.argument and self._operand(node.argument, at_root))))
 
     def _operand(self, node: nodes.Operand, at_root: bool, *, piped_root: bool = False) -> bool:
         """Whether its value may be the root."""

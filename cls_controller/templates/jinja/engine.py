@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 from jinja2 import meta, nodes
+from jinja2.lexer import TOKEN_BLOCK_BEGIN, Token, TokenStream
 from jinja2.parser import Parser
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -22,6 +23,7 @@ from cls_controller.templates.jinja.state import CURRENT, JinjaRendering, Missin
 from cls_controller.templates.rendering import CompiledTemplate, Rendering, fragment_prefix, placed, too_deep
 
 _RESULT = "_result"
+_STATEMENTS_PER_TOKEN = 10
 _SELF = "_self"
 """What a rule's `self` is compiled as: Jinja2 keeps that name for the template."""
 
@@ -80,6 +82,7 @@ class _Program:
         self._pending: set[str] = set()
         self.roots: frozenset[str] = frozenset()
         self.mentions: frozenset[str] = frozenset()
+        self.tokens = self._statements = 0
         self.main = self._compile(source, None, parse)
         while remaining := self._pending - self._sandbox.fragments.keys():
             name = min(remaining)
@@ -93,7 +96,13 @@ class _Program:
         sandbox, rewriter = self._sandbox, Rewriter(name, self._fragments)
         try:
             state = None if parse is Parser.parse else "variable"
-            tree = rewriter.visit(parse(Parser(sandbox, source, name, state=state)))
+            self._count(len(source) // limits.CHARACTERS_PER_TOKEN)
+            parser, self._statements = Parser(sandbox, source, name, state=state), 0
+            parser.stream = TokenStream(self._counted(parser.stream), name, None)
+            tree = parse(parser)
+            # For a branch or an include, Jinja2 goes through every variable that is set.
+            self._count(_variables_in(tree) * self._statements // _STATEMENTS_PER_TOKEN)
+            tree = rewriter.visit(tree)
             tree.set_environment(sandbox)
             self.roots |= meta.find_undeclared_variables(tree)
             code = sandbox.compile(tree, name)
@@ -111,6 +120,29 @@ class _Program:
         self.mentions |= rewriter.mentions
         self._pending |= rewriter.uses
         return sandbox.template_class.from_code(sandbox, code, GLOBALS)
+
+    def _count(self, tokens: int) -> None:
+        self.tokens += tokens
+        limits.check_tokens(self.tokens)
+
+    def _counted(self, stream: Iterable[Token]) -> Iterator[Token]:
+        for token in stream:
+            self._count(1)
+            self._statements += token.type == TOKEN_BLOCK_BEGIN
+            yield token
+
+
+def _variables_in(tree: nodes.Template) -> int:
+    names: set[object] = set()
+    for node in tree.find_all((nodes.Name, nodes.Macro, nodes.Import, nodes.FromImport)):
+        match node:
+            case nodes.Name(ctx="store" | "param") | nodes.Macro():
+                names.add(node.name)
+            case nodes.Import():
+                names.add(node.target)
+            case nodes.FromImport():
+                names.update(node.names)
+    return len(names)
 
 
 @contextmanager
@@ -145,6 +177,7 @@ class _JinjaTemplate(CompiledTemplate):
 
     def __init__(self, program: _Program) -> None:
         self._main, self.roots, self.mentions = program.main, program.roots, program.mentions
+        self.tokens = program.tokens
 
     def output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:
         rendering = JinjaRendering(scope, self.mentions)

@@ -72,7 +72,7 @@ def _padding(function: Function) -> Function:
 def _short_separator(function: Function) -> Function:
     def call(text: Any, separator: str | None = None, *args: Any, **kwargs: Any) -> Any:
         if len(separator or "") > limits.MAX_SEPARATOR:
-            raise TextError(f"an argument exceeds the limit of {limits.MAX_SEPARATOR} characters")
+            raise TextError(f"an argument exceeds the limit of {limits.MAX_SEPARATOR} characters", fix="shorten it")
         return function(text, separator, *args, **kwargs)
 
     return call

@@ -49,7 +49,7 @@ def _text(value: Any, shape: re.Pattern[str]) -> str:
 @functools.lru_cache(maxsize=64)
 def _compiled(pattern: str) -> Any:
     if len(pattern) > MAX_PATTERN:
-        raise TextError(f"a pattern exceeds the limit of {MAX_PATTERN:,} characters")
+        raise TextError(f"a pattern exceeds the limit of {MAX_PATTERN:,} characters", fix="split it into several tests")
     options = re2.Options()
     options.log_errors, options.never_capture, options.max_mem = False, True, 256 * 1024
     try:

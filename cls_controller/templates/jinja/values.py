@@ -121,7 +121,7 @@ def built(value: Any) -> Any:
 
 def _check_integer_bits(bits: int) -> None:
     if bits > limits.MAX_INTEGER_BITS:
-        raise TextError(f"a number exceeds the limit of {limits.MAX_INTEGER_BITS} bits")
+        raise TextError(f"a number exceeds the limit of {limits.MAX_INTEGER_BITS} bits", fix="keep it as a string")
 
 
 def calculate(symbol: str, left: Any, right: Any) -> Any:

@@ -25,6 +25,7 @@ _CORE = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _FORBIDDEN = re.compile(r"[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_TAG_DIRECTIVE = re.compile(r"%(?<![^\r\n\x85\u2028\u2029\ufeff]%)TAG")
 # The pure Python parser ends some complaints with the text that it found.
 _FOUND_TEXT = re.compile(r",? but (?:found|got).*| ['\"](?![-:,?\]}!>]['\"]).*['\"]|: .*")
 _USUAL_CAUSES = (
@@ -77,6 +78,8 @@ class _Anchored(NamedTuple):
     characters: int
     height: int
     path: Path
+    printed: slice
+    """Its part of the reader's printed names."""
 
 
 class _Reader:
@@ -86,6 +89,8 @@ class _Reader:
         self._positions: dict[Path, Position] = {}
         self._anchors: dict[str, _Anchored | None] = {}
         self._nodes = self._characters = self._deepest = 0
+        self._printed: list[str] = []
+        """In the order read, the printed scalars that are keys or may become keys through an alias."""
         self._event: Any = None
 
     def documents(self, text: str) -> Iterator[tuple[Any, dict[Path, Position]]]:
@@ -93,6 +98,9 @@ class _Reader:
         if forbidden := _FORBIDDEN.search(text):
             line = text.count("\n", 0, forbidden.start()) + 1
             raise TextError("invalid YAML: control characters are not allowed", line=line)
+        if len(_TAG_DIRECTIVE.findall(text)) > limits.MAX_YAML_DIRECTIVES:
+            problem = f"the YAML exceeds the limit of {limits.MAX_YAML_DIRECTIVES} %TAG directives"
+            raise TextError(problem, fix="remove them")
         self._parser = _Loader(text)
         try:
             while not isinstance(event := self._next(), yaml.StreamEndEvent):
@@ -122,20 +130,26 @@ class _Reader:
             return self._alias(str(event.anchor), path)
         if event.anchor is None:
             return self._content(event, path, is_key)
-        nodes, characters, deepest = self._nodes, self._characters, self._deepest
+        nodes, characters, deepest, printed = self._nodes, self._characters, self._deepest, len(self._printed)
         self._anchors[event.anchor] = None
         self._deepest = 0
         value = self._content(event, path, is_key)
-        self._anchors[event.anchor] = _Anchored(
-            value, self._nodes - nodes, self._characters - characters, self._deepest - len(path), path
-        )
+        size = self._nodes - nodes, self._characters - characters, self._deepest - len(path)
+        self._anchors[event.anchor] = _Anchored(value, *size, path, slice(printed, len(self._printed)))
         self._deepest = max(deepest, self._deepest)
         return value
 
     def _content(self, event: Any, path: Path, is_key: bool) -> Any:
         if isinstance(event, yaml.ScalarEvent):
-            self._count(1, len(event.value), len(path))
-            return self._scalar(event, is_key)
+            value = self._scalar(event, is_key)
+            if self._tokens and self._tokens.prefix in event.value:
+                # At its real size, not its token's, since an alias may multiply it.
+                self._count_value(value, len(path))
+                if (is_key or event.anchor) and isinstance(value, str | int | float):
+                    self._printed.append(key_text(value))
+            else:
+                self._count(1, len(event.value), len(path))
+            return value
         self._count(1, 0, len(path))
         is_list = isinstance(event, yaml.SequenceStartEvent)
         if event.tag not in (None, "!", _CORE + ("seq" if is_list else "map")):
@@ -153,11 +167,13 @@ class _Reader:
         if depth > self._deepest:
             limits.check_value_depth(depth)
             self._deepest = depth
-        if self._nodes > limits.MAX_YAML_NODES or self._characters > limits.MAX_YAML_TEXT:
-            raise TextError(
-                f"the YAML expands beyond the limit of {limits.MAX_YAML_NODES:,} nodes "
-                f"or {limits.MAX_YAML_TEXT:,} characters"
-            )
+        limits.check_yaml_size(self._nodes, self._characters)
+
+    def _count_value(self, value: Any, depth: int) -> None:
+        self._count(1, len(value) if isinstance(value, str) else 0, depth)
+        if isinstance(value, dict | list):
+            for item in (*value, *value.values()) if isinstance(value, dict) else value:
+                self._count_value(item, depth + 1)
 
     def _alias(self, name: str, path: Path) -> Any:
         if name not in self._anchors:
@@ -166,6 +182,7 @@ class _Reader:
         if anchored is None:
             raise TextError("invalid YAML: an anchor contains an alias of itself")
         self._count(anchored.nodes, anchored.characters, len(path) + anchored.height)
+        self._printed += self._printed[anchored.printed]
         self._copy_positions(anchored.value, anchored.path, path)
         return copy.deepcopy(anchored.value)
 
@@ -186,12 +203,13 @@ class _Reader:
             if spelling == "<<" and (event.tag == _CORE + "merge" or not (event.style or event.tag)):
                 self._merge(mapping, printed, path, line)
                 continue
+            printed_before = len(self._printed)
             key = self._node(event, (*path, ""), line, is_key=True)
             if not isinstance(key, str):
                 if key is None or isinstance(key, dict | list):
                     raise TextError("a key must be a string, a number or a boolean", line=line)
                 key = key_text(key)
-            if self._tokens and self._tokens.prefix in spelling:
+            if len(self._printed) > printed_before:
                 printed.add(key)
             if key in mapping and key in printed:
                 raise _collision(line)
@@ -208,12 +226,18 @@ class _Reader:
     def _merge(self, mapping: dict[str, Any], printed: set[str], path: Path, line: int) -> None:
         """Unlike the YAML standard, kubectl lets a merge override the keys written above it."""
         at: Path = (*path, "<<")
+        printed_before = len(self._printed)
         value = self._node(self._next(), at, line)
+        if "<<" in path:
+            # The merge around this one will copy it all again.
+            self._count_value(value, len(path))
+        printed_inside = set(self._printed[printed_before:])
         sources = [((*at, i), v) for i, v in enumerate(value)] if isinstance(value, list) else [(at, value)]
         for source_path, source in reversed(sources):
             if not isinstance(source, dict):
                 raise TextError("invalid YAML: << needs a map or a list of maps", line=line)
-            if not printed.isdisjoint(source):
+            printed.update(printed_inside.intersection(source))
+            if any(key in mapping and key in printed for key in source):
                 raise _collision(line)
             mapping.update(source)
             self._copy_positions(source, source_path, path)
