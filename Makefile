@@ -15,7 +15,7 @@ done; \
 "$$python" -m venv $(1) >/dev/null || { echo "$$python cannot make a virtual environment; install its venv module (python3-venv on Debian and Ubuntu)." >&2; exit 1; }
 endef
 
-.PHONY: help demo dev test test-e2e test-scaled lint bench tools go-tools constraints clean
+.PHONY: help demo dev test test-e2e test-scaled fuzz lint bench tools go-tools constraints clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,9 @@ test-e2e: tools go-tools ## Run only the tests of the whole product and of its i
 
 test-scaled: tools go-tools ## Run the tests with three workers that remember nothing between steps
 	TEST_WORKERS=3 MEMO_SIZE=0 $(PYTEST) $(ARGS)
+
+fuzz: go-tools ## Fuzz the parsers at length (FUZZ=30 times as long as the tests do), and try the costly limits
+	FUZZ=$(or $(FUZZ),30) $(BIN)/pytest --timeout 0 tests/fuzz tests/limits $(ARGS)
 
 lint: $(STAMP) ## Check style, types and import layers
 	$(BIN)/ruff check

@@ -1,0 +1,135 @@
+"""docs/limits.md gives the figures that the code has."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+
+from cls_controller.api import config, errors, inventory, json_text
+from cls_controller.api.settings import Settings
+from cls_controller.api.written import parse_duration
+from cls_controller.clients import artifacts, backend, kubernetes, maestro, ytt
+from cls_controller.lookups import http
+from cls_controller.planning import archives, compiling, conditions, differences, phases, tarballs, versions
+from cls_controller.planning.archives import MIB
+from cls_controller.planning.bundles import encoding
+from cls_controller.rules import paths
+from cls_controller.steps import context
+from cls_controller.store import requests
+from cls_controller.targets import guard, queries
+from cls_controller.templates import limits
+from cls_controller.templates.jinja import shapes
+from clsctl import files
+from starter import events, floor, pubsub, routing, schedule
+from tests.limits.attempts import DEFAULTS
+from tests.limits.attempts import config as compiled
+from tests.limits.cases import LIMITS
+from workflows import pacing, sweep
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "limits.md").read_text()
+UNITS = {"": 1, "KiB": 1024, "MiB": MIB, "s": 1, "min": 60}
+
+
+def tried(*names):
+    """For a limit with no constant: the value at which it is tried, and so proved."""
+    [value] = {LIMITS[name].value for name in names}
+    return value
+
+
+def step_deadlines():
+    found = re.findall(r"_timeout=timedelta\((\w+)=(\d+)\)", (ROOT / "workflows" / "reconcile.py").read_text())
+    return sorted({timedelta(**{unit: int(number)}) for unit, number in found})
+
+
+# By the start of a row's first cell.
+FIGURES = {
+    "Resources": [config.MAX_RESOURCES],
+    "Fragments": [config.MAX_FRAGMENTS],
+    "Lookups, status": [tried("lookups", "conditions", "rollout steps")],
+    "Versions kept": [tried("kept versions")],
+    "A name": [tried("name")],
+    "A duration": [tried("duration")],
+    "A rule's path": [paths.MAX_LENGTH],
+    "One template": [limits.MAX_TOKENS],
+    "All templates": [compiling.MAX_TOKENS],
+    "Blocks": [limits.MAX_SYNTAX_DEPTH],
+    "Problems": [errors.MAX_PROBLEMS],
+    "A template, its output": [limits.MAX_TEXT],
+    "Work.": [limits.MAX_STEPS, limits.CHARACTERS_PER_STEP],
+    "Macros": [limits.MAX_CALL_DEPTH],
+    "Nesting of a value": [limits.MAX_VALUE_DEPTH],
+    "A YAML text": [limits.MAX_YAML_NODES, limits.MAX_YAML_TEXT],
+    "`%TAG`": [limits.MAX_YAML_DIRECTIVES],
+    "An integer": [limits.MAX_INTEGER_BITS],
+    "Characters to strip": [limits.MAX_SEPARATOR],
+    "A pattern": [shapes.MAX_PATTERN],
+    "Objects of": [inventory.MAX_OBJECTS],
+    "`statusFields`": [conditions.MAX_FIELDS],
+    "One resource's raw": [conditions.MAX_STATUS],
+    "A message": [phases.MAX_MESSAGE],
+    "A condition's reason": [conditions.MAX_REASON],
+    "A summary": [phases.MAX_SUMMARY],
+    "The reason given": [requests.MAX_REASON],
+    "Warnings": [context.MAX_WARNINGS],
+    "Statuses kept": [versions.MAX_REMAINS],
+    "A stored preview": [differences.MAX_LINES, differences.MAX_LINE],
+    "A file given": [files.MAX_BYTES],
+    "An event |": [events.MAX_BYTES],
+    "An organization's": [tried("organization")],
+    "An answer of the backend": [backend.MAX_ANSWER, backend.REQUEST_SECONDS],
+    "Nesting of an answer": [json_text.MAX_DEPTH],
+    "An HTTP lookup's answer": [DEFAULTS.lookup_max_bytes],
+    "An HTTP lookup, with": [DEFAULTS.lookup_timeout],
+    "An HTTP lookup's redirects": [http.MAX_REDIRECTS],
+    "An HTTP lookup's header": [http.MAX_HEADER],
+    "A Kubernetes lookup's": [queries.MAX_BYTES],
+    "One request": [DEFAULTS.target_timeout, guard.OBJECTS_PER_TIMEOUT],
+    "Operations at once": [DEFAULTS.target_concurrency],
+    "A client with": [DEFAULTS.target_idle],
+    "Watches": [DEFAULTS.max_watches],
+    "A resource's manifests": [encoding.MAX_MANIFEST_BYTES],
+    "Its whole bundle": [maestro.MAX_REQUEST_BYTES],
+    "A bundle that": [DEFAULTS.maestro_agent_timeout],
+    "An archive": [DEFAULTS.ytt_max_source_mib * MIB],
+    "Its files": [DEFAULTS.ytt_max_files],
+    "A path in it": [archives.MAX_DEPTH, archives.MAX_PATH, archives.MAX_NAME],
+    "Extended attributes": [tarballs.MAX_RECORDS],
+    "Its download": [artifacts.DOWNLOAD_SECONDS],
+    "Processor time": [DEFAULTS.ytt_cpu_time],
+    "A run by the clock": [ytt.PATIENCE],
+    "Resident memory": [DEFAULTS.ytt_max_memory_mib * MIB],
+    "Output of a run": [DEFAULTS.ytt_max_output_mib * MIB],
+    "Runs at once": [DEFAULTS.ytt_concurrency],
+    "An instance that stays": [parse_duration(compiled().spec.timeout)],
+    "A request to the home": [kubernetes.REQUEST_SECONDS],
+    "A step of a pass": step_deadlines(),
+    "One step of a sweep": [sweep.STEP_LIMIT],
+    "A whole sweep": [schedule.TIME_LIMIT],
+    "Wakes of one instance": [floor.BURST, floor.INTERVAL_SECONDS],
+    "Wakes that one worker": [DEFAULTS.wake_rate],
+    "Wakes that one starter": [floor.MAX_IN_FLIGHT],
+    "Events held": [pubsub.MAX_OUTSTANDING],
+    "An event that cannot": [routing.HOLD_SECONDS],
+    "A run's history": [pacing.MAX_HISTORY],
+}
+
+
+def figures_in(text):
+    found = re.findall(r"\b(\d[\d,]*)(?: (KiB|MiB|s|min)\b)?", text)
+    return [int(number.replace(",", "")) * UNITS[unit] for number, unit in found]
+
+
+def test_each_row_has_the_figures_of_the_code():
+    rows = re.findall(r"^\| (?!What \|)(.*)", PAGE, re.MULTILINE)
+    stated = {next((start for start in FIGURES if row.startswith(start)), row): figures_in(row) for row in rows}
+    assert len(stated) == len(rows)
+    assert stated == {
+        start: [each.total_seconds() if isinstance(each, timedelta) else each for each in figures]
+        for start, figures in FIGURES.items()
+    }
+
+
+def test_each_setting_on_the_page_exists():
+    named = set(re.findall(r"`([A-Z_]+)` \|$", PAGE, re.MULTILINE))
+    assert named
+    assert named <= {name.upper() for name in Settings.model_fields}
