@@ -15,7 +15,7 @@ done; \
 "$$python" -m venv $(1) >/dev/null || { echo "$$python cannot make a virtual environment; install its venv module (python3-venv on Debian and Ubuntu)." >&2; exit 1; }
 endef
 
-.PHONY: help demo dev test test-e2e test-scaled fuzz lint bench tools go-tools constraints clean
+.PHONY: help demo dev test test-e2e test-scaled fuzz lint bench chaos tools go-tools constraints clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,6 +47,9 @@ lint: $(STAMP) ## Check style, types and import layers
 
 bench: tools ## Measure it beside its peers (25 minutes); see ARGS=--help
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: tools ## Run a storm of faults and check what it left; ARGS="--seeds 1-20 --jobs 2" runs more
+	$(BIN)/python -m chaos $(ARGS)
 
 # A step of its own, because pytest would hide the progress bar.
 tools: $(STAMP) ## Install Temporal, etcd and Kubernetes into the cache folder

@@ -1,0 +1,71 @@
+"""`python -m chaos`: run storms, and exit 1 if any breaks a promise."""
+
+import argparse
+import multiprocessing
+import os
+import re
+import sys
+from collections.abc import Callable
+
+from chaos.plan import MIN_CLUSTERS
+from chaos.safeguards import SAFEGUARDS
+from chaos.seeds import hits_table, run_seed
+from chaos.storm import Options
+from cls_controller.api.errors import SetupError
+from clsctl.devstack.install import ensure_tools
+from clsctl.devstack.processes import loopback_exemption
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    os.environ.update(loopback_exemption(os.environ))
+    # The Go servers then spend less on collecting garbage and on idle threads.
+    os.environ.update(GOGC="400", GOMAXPROCS="1")
+    ensure_tools()
+    options = Options(patience=arguments.patience, without=arguments.without or "")
+    # A fresh process for each seed, so that its CPU time and its children are its own.
+    with multiprocessing.get_context("spawn").Pool(arguments.jobs, maxtasksperchild=1) as pool:
+        results = pool.starmap(run_seed, [(seed, arguments.clusters, options) for seed in arguments.seeds], 1)
+    passed = sum(not result.violations for result in results)
+    print(f"\n{hits_table(results)}\n\n{passed} of {len(results)} seeds passed")
+    if options.without:
+        claim = SAFEGUARDS[options.without].breaks
+        noticed = sum(any(each.claim == claim for each in result.violations) for result in results)
+        print(f"Without {options.without}, the checker should say '{claim}', and did for {noticed} of them")
+    return int(passed < len(results))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m chaos", description="Run storms of faults on the local stack.")
+    add = parser.add_argument
+    add("--seed", "--seeds", dest="seeds", type=_seeds, default=[1], metavar="N|A-B", help="default: 1")
+    add("--clusters", type=_at_least(MIN_CLUSTERS), default=200, metavar="N", help="default: %(default)s")
+    add("--jobs", type=_at_least(1), default=1, metavar="N", help="seeds to run at once; default: %(default)s")
+    add("--patience", type=_at_least(1), default=Options.patience, metavar="SECONDS", help="time to heal")
+    add("--without", choices=SAFEGUARDS, help="remove a safeguard, to see the checker fail")
+    return parser
+
+
+def _seeds(text: str) -> range:
+    match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9}))?", text)
+    if match and (seeds := range(int(match[1]), int(match[2] or match[1]) + 1)):
+        return seeds
+    raise argparse.ArgumentTypeError("write a number, or a rising range such as 1-20")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"write a whole number, {least} or more")
+        return int(text)
+
+    return number
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except SetupError as error:
+        sys.exit(f"chaos: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

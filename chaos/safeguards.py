@@ -1,0 +1,84 @@
+"""Ways to take one safeguard out of a controller's process, to show that the checker notices."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from cls_controller.api.passes import Pass
+from cls_controller.api.rollouts import Swept
+from cls_controller.planning import evidence, fields
+from cls_controller.planning.secrets import Scrubber
+from cls_controller.steps import delivery, sweep
+from cls_controller.steps.context import Context
+from cls_controller.targets import applying
+
+
+class Safeguard(NamedTuple):
+    remove: Callable[[], None]
+    breaks: str
+    """The claim that must then be violated."""
+
+
+def _replace(function: Callable[..., Any], replacement: Callable[..., Any]) -> None:
+    """In every module that has imported it."""
+    name = function.__name__
+    for module in list(sys.modules.values()):
+        if vars(module).get(name) is function:
+            setattr(module, name, replacement)
+
+
+def _believe_any_404() -> None:
+    judge = evidence.judge
+
+    def credulous(*arguments: Any) -> evidence.Verdict:
+        verdict = judge(*arguments)
+        return evidence.Verdict.CLEAN_UP if verdict is evidence.Verdict.MARK_ABSENT else verdict
+
+    _replace(judge, credulous)
+
+
+def _claim_found_objects() -> None:
+    _replace(applying.origin_for, lambda *_: "created")
+
+
+def _send_ttl_at_once() -> None:
+    _replace(fields.without_ttl, lambda manifest: (manifest, None))
+
+
+def _write_before_recording() -> None:
+    async def store_nothing(*_: object) -> None:
+        pass
+
+    _replace(delivery.store_first, store_nothing)
+
+
+def _scrub_nothing() -> None:
+    Scrubber.__call__ = lambda self, value: value  # type: ignore[method-assign]
+
+
+def _pass_the_subject_along() -> None:
+    pass_on = Context.pass_on
+
+    def with_subject(self: Context, state: Pass) -> Pass:
+        return pass_on(self, state.model_copy(update={"subject_name": json.dumps(self.subject.variables)}))
+
+    Context.pass_on = with_subject  # type: ignore[method-assign]
+
+
+def _sweep_nothing() -> None:
+    async def idle(*_: object) -> Swept:
+        return Swept()
+
+    _replace(sweep.sweep_fleet, idle)
+
+
+SAFEGUARDS = {
+    "deletion-event": Safeguard(_believe_any_404, "wrongly deleted"),
+    "origin-stamp": Safeguard(_claim_found_objects, "wrongly deleted"),
+    "withheld-ttl": Safeguard(_send_ttl_at_once, "rerun"),
+    "record-first": Safeguard(_write_before_recording, "orphaned"),
+    "scrubbing": Safeguard(_scrub_nothing, "secret"),
+    "bare-history": Safeguard(_pass_the_subject_along, "secret"),
+    "sweeps": Safeguard(_sweep_nothing, "orphaned"),
+}

@@ -1,0 +1,49 @@
+"""Running one seed in a folder of its own, and telling how it went."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from chaos.checker.world import Violation
+from chaos.plan import Fault, make_plan
+from chaos.storm import Options, Result, run_storm
+
+_SHOWN = 5
+"""Violations of each claim."""
+
+
+def run_seed(seed: int, clusters: int, options: Options) -> Result:
+    """The folder stays only after a failure."""
+    folder = Path(tempfile.mkdtemp(prefix=f"chaos-{seed}-"))
+    try:
+        result = asyncio.run(run_storm(make_plan(seed, clusters), folder, options))
+    except KeyboardInterrupt:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    except Exception:
+        result = Result(Counter(), [Violation("the storm broke off", traceback.format_exc())], 0, 0)
+    lines = [
+        f"seed {seed}: {'FAILED' if result.violations else 'passed'}; storm {result.storm_seconds:.0f} s, "
+        f"healing {result.healing_seconds:.0f} s, CPU {sum(os.times()[:4]):.0f} s"
+    ]
+    for claim, count in Counter(violation.claim for violation in result.violations).items():
+        lines += [f"  {violation}" for violation in result.violations if violation.claim == claim][:_SHOWN]
+        lines += [f"  {claim}: {count - _SHOWN} more"] if count > _SHOWN else []
+    if result.violations:
+        lines.append(f"  logs and Temporal's database: {folder}")
+    shutil.rmtree(folder / "kubernetes" / "etcd" if result.violations else folder, ignore_errors=True)
+    print("\n".join(lines), flush=True)
+    return result
+
+
+def hits_table(results: Sequence[Result]) -> str:
+    rows = [f"{'Fault':<42}{'Hits':>7}{'Fewest in a seed':>19}"]
+    for fault in Fault:
+        hits = [result.hits[fault] for result in results]
+        rows.append(f"{fault:<42}{sum(hits):>7}{min(hits):>19}")
+    return "\n".join(rows)

@@ -1,0 +1,230 @@
+"""One storm: set the stage, play the plan, let the controller heal, and judge."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import aiohttp
+
+from chaos import gathering, scenery
+from chaos.api_proxy import ApiProxy
+from chaos.backend_faults import BackendFaults
+from chaos.changes import Changes
+from chaos.checker import checks
+from chaos.checker.world import Record, Violation
+from chaos.controllers import NAMES, Controllers
+from chaos.plan import WORKERS, Change, Edit, Fault, Plan, Strike
+from chaos.switchboard import Switchboard
+from clsctl.devstack.backend import PushDelivery
+from clsctl.devstack.kube_client import KubeError
+from clsctl.devstack.stack import NAMESPACE, Stack, open_stack
+from clsctl.devstack.waiting import eventually
+
+WITHOUT = "CHAOS_WITHOUT"
+"""The variable that tells `chaos.weakened` which safeguard to remove."""
+_BACKLOG = 30
+"""Clusters that may wait for a report before the plan slows down."""
+
+
+@dataclass(frozen=True)
+class Options:
+    sweep_seconds: int = 15
+    patience: float = 300
+    """Seconds that the controller gets to heal."""
+    without: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    hits: Counter[Fault]
+    violations: list[Violation]
+    storm_seconds: float
+    healing_seconds: float
+
+
+async def run_storm(plan: Plan, folder: Path, options: Options) -> Result:
+    with (folder / "storm.log").open("w", buffering=1) as log:
+        async with open_stack(folder, push=True) as stack:
+            return await _Storm(stack, plan, options, Switchboard(plan.seed, log)).run()
+
+
+class _Storm:
+    def __init__(self, stack: Stack, plan: Plan, options: Options, board: Switchboard) -> None:
+        self.stack = stack
+        self.plan = plan
+        self.options = options
+        self.record = Record(other_secrets={stack.kubernetes.token})
+        self.board = board
+        self.controllers = Controllers(stack, self.board, self.record)
+        self.push = PushDelivery(self.controllers.push_url())
+        self.changes = Changes(stack.backend, self.push, self.board, self.record)
+        self.one_outage = asyncio.Lock()
+        stack.backend.fault = BackendFaults(stack.backend, plan, self.board, self.controllers, self.record)
+
+    async def run(self) -> Result:
+        stack, record = self.stack, self.record
+        async with self._staged():
+            began = time.monotonic()
+            await self._play()
+            calmed = time.monotonic()
+            self.board.note("the faults have stopped")
+            await self._heal(calmed + self.options.patience)
+            healed = time.monotonic()
+            world = await gathering.read_world(stack, record)
+        gathering.record_histories(stack, record)
+        gathering.require_readable_histories(record)
+        gathering.record_logs(stack, record)
+        idle = [Violation("never hit", fault) for fault in sorted(self.plan.faults - self.board.hits.keys())]
+        return Result(self.board.hits, [*checks.violations(world), *idle], calmed - began, healed - calmed)
+
+    @asynccontextmanager
+    async def _staged(self) -> AsyncIterator[None]:
+        stack = self.stack
+        for body in scenery.foreign_objects(self.plan):
+            await stack.kube.create(body)
+        self.record.foreign = await gathering.read_objects(stack)
+        await self._edit(0)
+        proxy = ApiProxy(stack.kubernetes, self.board, self.controllers, self.record)
+        async with self.push, proxy.serving() as kubeconfig, asyncio.TaskGroup() as group:
+            stack.module = "chaos.weakened" if self.options.without else stack.module
+            stack.settings |= {
+                "KUBECONFIG": str(kubeconfig),
+                "PYTHONPATH": str(Path(__file__).parents[1]),
+                "LOG_LEVEL": "debug",
+                "SWEEP_INTERVAL": f"{self.options.sweep_seconds}s",
+                "COMMIT_WAIT": "5s",
+                "DELETION_WAIT": "10s",
+                # Sweeps may release every deletion whose event was lost, so nobody has to approve one.
+                "BRAKE_COUNT": str(sum(change.verb == "delete" for change in self.plan.changes)),
+                WITHOUT: self.options.without,
+            }
+            tasks = [group.create_task(self.controllers.keep_running(name)) for name in NAMES]
+            tasks.append(group.create_task(self._balance_events()))
+            await eventually(lambda: all(map(self.controllers.is_up, NAMES)), what="the controllers", timeout=120)
+            for config in scenery.configs(0):
+                status = await stack.judged(config["metadata"]["name"])
+                assert status["phase"] == "Valid", status["message"]
+            yield
+            for task in tasks:
+                task.cancel()
+
+    async def _balance_events(self) -> None:
+        while True:
+            self.push.url = self.controllers.push_url()
+            await asyncio.sleep(0.1)
+
+    async def _play(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            strikes = []
+            for step in self.plan.steps:
+                match step:
+                    case Change():
+                        await self._change(step)
+                    case Edit():
+                        await self._edit(step.edition)
+                    case Strike():
+                        strikes.append(group.create_task(self._strike(step)))
+                        await asyncio.sleep(0)
+            for change in self.plan.encores:
+                if not (await asyncio.wait(strikes, timeout=1))[1]:
+                    break
+                await self._change(change)
+            for strike in strikes:
+                strike.cancel()
+        await self.changes.release_held_events()
+
+    async def _change(self, change: Change) -> None:
+        """Slows down for a controller that is behind, so that faults meet every stage of a cluster's life."""
+        await self.changes.make(change)
+        for _ in range(20):
+            clusters = self.stack.backend.living("cluster")
+            if sum(not cluster.current_reports() for cluster in clusters) <= _BACKLOG:
+                return
+            await asyncio.sleep(0.1)
+
+    async def _edit(self, edition: int) -> None:
+        async def applied() -> bool:
+            with suppress(KubeError, aiohttp.ClientError, OSError):
+                for config in scenery.configs(edition):
+                    await self.stack.kube.apply(config)
+                return True
+            return False
+
+        self.board.note(f"edition {edition}")
+        self.record.edits.append(time.monotonic())
+        await eventually(applied, what="the API server to take an edit", timeout=120)
+
+    async def _strike(self, strike: Strike) -> None:
+        match strike.fault:
+            case Fault.KILL_WORKER | Fault.KILL_STARTER:
+                await self.controllers.kill(strike.target)
+                self.board.count(strike.fault)
+            case Fault.TEMPORAL_RESTART | Fault.TEMPORAL_WIPE | Fault.API_RESTART:
+                await self._restart(strike.fault)
+                self.board.count(strike.fault)
+            case Fault.BACKEND_ABSENT:
+                await self._close_backend()
+                self.board.count(strike.fault)
+            case Fault.BACKEND_DENIES_ONE:
+                await self._deny(strike)
+            case _:
+                with self.board.switched_on(strike) as hit:
+                    await hit.wait()
+                if strike.then:
+                    await self.changes.make(strike.then)
+
+    async def _restart(self, fault: Fault) -> None:
+        temporal = self.stack.temporal
+        server = self.stack.kubernetes.processes[1] if fault is Fault.API_RESTART else temporal.processes[0]
+        async with self.one_outage:
+            self.controllers.servers_up.clear()
+            server.kill()
+            if fault is Fault.TEMPORAL_WIPE:
+                gathering.record_histories(self.stack, self.record)
+                temporal.wipe()
+            await asyncio.to_thread(server.start)
+            self.controllers.servers_up.set()
+
+    async def _close_backend(self) -> None:
+        """Until a worker has run into that."""
+
+        def complaints() -> int:
+            return sum(gathering.log_of(self.stack, name).count(b"the backend does not answer") for name in WORKERS)
+
+        before = complaints()
+        await self.stack.backend.stop()
+        try:
+            while complaints() == before:  # noqa: ASYNC110 - a log has no event
+                await asyncio.sleep(1)
+        finally:
+            await self.stack.backend.start()
+
+    async def _deny(self, strike: Strike) -> None:
+        """From when the cluster has objects to lose, and for long enough that sweeps see it missing."""
+        [cluster] = [each for each in self.stack.backend.living("cluster") if each.body["name"] == strike.target]
+        await eventually(cluster.current_reports, what=f"a report on {strike.target}", timeout=240)
+        with self.board.switched_on(strike) as hit:
+            await self.changes.make(Change("reconcile", cluster.id, strike.target, {}))
+            await hit.wait()
+            await asyncio.sleep(2 * self.options.sweep_seconds)
+
+    async def _heal(self, deadline: float) -> None:
+        """By sweeps and watches. Only node pools, which cannot be listed, get the backend's `reconcile` events."""
+        stack = self.stack
+        while time.monotonic() < deadline and not checks.damage(self.record):
+            if not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record)):
+                break
+            for pool in stack.backend.living("nodepool"):
+                if not pool.current_reports():
+                    await stack.backend.reconcile_nodepool(pool.id, "generation_mismatch")
+            await asyncio.sleep(min(3, self.options.sweep_seconds / 2))
+        # Each sweep opens runs, so only without them can one tell which stay open.
+        await stack.client.get_schedule_handle(f"{NAMESPACE}/sweep").pause()
+        quiet = 0
+        while quiet < 3 and time.monotonic() < deadline + 10:
+            quiet = 0 if await gathering.open_runs(stack) else quiet + 1
+            await asyncio.sleep(0.5)
