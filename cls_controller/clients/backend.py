@@ -3,8 +3,10 @@
 import json
 from collections.abc import AsyncIterator
 from urllib.parse import quote
+from urllib.request import getproxies_environment
 
-import httpx
+import aiohttp
+from yarl import URL
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
@@ -21,16 +23,17 @@ _NOT_FOUND = {"clusters": "cluster not found", "nodepools": "nodepool not found"
 
 class BackendClient:
     def __init__(self, base_url: str, email: str) -> None:
-        self._http = httpx.AsyncClient(
-            base_url=base_url,
-            headers={"X-User-Email": email},
-            timeout=REQUEST_SECONDS,
-            # httpx scans its whole pool for each request, so more connections cost more than they gain.
-            limits=httpx.Limits(max_connections=16, max_keepalive_connections=16),
+        self._base_url = str(URL(base_url)).rstrip("/")
+        self._http = aiohttp.ClientSession(
+            headers={"X-User-Email": email, "Content-Type": "application/json"},
+            timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # Looking for proxies costs a thread hop for each request.
+            trust_env=URL(base_url).scheme in getproxies_environment(),
         )
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self._http.close()
 
     async def get(self, collection: str, subject_id: str, part: str = "", *, prefix: str = "") -> Json | None:
         """None only for the backend's own 404. A router's or a proxy's is an error."""
@@ -65,19 +68,18 @@ class BackendClient:
 
     async def _request(self, method: str, path: str, reason: str, body: Json | None = None) -> tuple[int, Json]:
         content = json.dumps(body).encode() if body else None
+        url = URL(self._base_url + path, encoded=True)
         data = bytearray()
         try:
             with calling("backend", method, path) as call:
-                async with self._http.stream(
-                    method, path, content=content, headers={"Content-Type": "application/json"}
-                ) as response:
-                    call.answered(response.status_code)
-                    async for chunk in response.aiter_bytes():
+                async with self._http.request(method, url, data=content, allow_redirects=False) as response:
+                    call.answered(response.status)
+                    async for chunk in response.content.iter_any():
                         data += chunk
                         if len(data) > MAX_ANSWER:
                             problem = f"the backend's answer to {method} {path} is over {MAX_ANSWER} bytes"
                             raise TransientError(problem, fix="shrink the subject's spec or reports", reason=reason)
-        except httpx.HTTPError as error:
+        except (aiohttp.ClientError, OSError) as error:
             problem = f"the backend does not answer {method} {path} ({type(error).__name__})"
             raise TransientError(problem, fix="check API_BASE_URL, and that the backend runs", reason=reason) from None
         try:
@@ -87,7 +89,7 @@ class BackendClient:
             raise TransientError(problem, fix="flatten the subject's spec or reports", reason=reason) from None
         except ValueError:
             answer = None
-        return response.status_code, answer if isinstance(answer, dict) else {}
+        return response.status, answer if isinstance(answer, dict) else {}
 
 
 def _path(collection: str, subject_id: str, part: str) -> str:
