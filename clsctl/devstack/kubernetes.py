@@ -7,7 +7,7 @@ from pathlib import Path
 from clsctl.devstack.install import ensure_tools
 from clsctl.devstack.kube_client import KubeClient
 from clsctl.devstack.processes import LOOPBACK, Process, free_port
-from clsctl.devstack.service import Service, fetch
+from clsctl.devstack.service import GO_TUNING, Service, fetch
 
 
 class Kubernetes(Service):
@@ -107,4 +107,4 @@ class Kubernetes(Service):
             return fetch(ready_url)
 
         log = self.folder / f"{program}.log"
-        return Process(program, [self._tools / program, *flags], log=log, inherit_env=False, ready=ready)
+        return Process(program, [self._tools / program, *flags], log=log, env=GO_TUNING, inherit_env=False, ready=ready)

@@ -10,6 +10,9 @@ from typing import Self
 
 from clsctl.devstack.processes import Process
 
+GO_TUNING = {"GOGC": "300"}
+"""With heaps as small as these, Go would spend much of its time collecting garbage."""
+
 
 class Service:
     """Processes with fixed ports and a folder, so `stop` and `start` make an outage that loses nothing."""
