@@ -1,5 +1,6 @@
 """One activity for each step of a pass, under the step's name."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 import structlog
@@ -14,6 +15,7 @@ from cls_controller.steps.passes import STEPS, interrupted, run_step
 from cls_controller.steps.runtime import Runtime
 
 log = structlog.get_logger()
+QUICK_SECONDS = 2
 
 
 def pass_activities(runtime: Runtime) -> list[Callable[[Pass], Awaitable[Pass]]]:
@@ -29,12 +31,20 @@ def _activity(runtime: Runtime, step: StepName) -> Callable[[Pass], Awaitable[Pa
         with structlog.contextvars.bound_contextvars(instance=state.ref.path):
             try:
                 async with guarded():
-                    state = await run_step(runtime, step, state)
+                    state = await (briefly(state) if step in state.quick else run_step(runtime, step, state))
             except ControllerError as error:
                 state = interrupted(state, error)
             if state.next is None and (outcome := state.outcome):
                 write = log.warning if outcome.phase in ERRORS else log.info
                 write("pass ended", phase=outcome.phase, reason=outcome.reason, summary=outcome.summary)
             return state
+
+    async def briefly(state: Pass) -> Pass:
+        """A step that proves slow starts over as a regular activity. Any step is safe to cut off, as in a crash."""
+        try:
+            async with asyncio.timeout(QUICK_SECONDS):
+                return await run_step(runtime, step, state)
+        except TimeoutError:
+            return state.then(step, quick=())
 
     return run

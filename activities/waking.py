@@ -47,7 +47,7 @@ class Waker:
             attributes.append(SearchAttributePair(_ORGANIZATION, organization))
         with span("signal Reconcile", {"cls.config": ref.config}, SpanKind.PRODUCER):
             # In the signal, and not in a header of the run: a message that joins an open run has a trace of its own.
-            changed = hint.uncommitted or hint.deleted or hint.reason in _CHANGES
+            changed = hint.is_news or hint.reason in _CHANGES
             cause = Cause(trace=traceparent(), changed_at=utc_now() if changed else None)
             signal = hint.caused_by(cause if cause != Cause() else None).wire()
             await self._signal_with_start("Reconcile", ref.path, [], [signal], summary, attributes, organization)

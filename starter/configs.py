@@ -29,8 +29,8 @@ class ConfigSource:
         self.on_change: Callable[[], None] = lambda: None
         self.watch = Watch(runtime.home, runtime.configs.path, self._changed, listed=self._take_stock)
 
-    def serving(self, kind: str) -> list[str]:
-        return [name for name, config in self._configs.items() if config.serves(kind)]
+    def serving(self, kind: str) -> list[Config]:
+        return [config for config in self._configs.values() if config.serves(kind)]
 
     def kubernetes_triggers(self) -> dict[str, Trigger]:
         triggers = {name: config.status.subjects for name, config in self._configs.items()}

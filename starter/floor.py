@@ -4,11 +4,14 @@ import asyncio
 import time
 from dataclasses import dataclass
 
+from prometheus_client import Counter
+
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.steps.runtime import Wake
 from starter.retrying import until_done
 
+WAKES = Counter("cls_wakes", "Signals that the starter has handed to Temporal.")
 BURST = 8
 INTERVAL_SECONDS = 2.0
 MAX_IN_FLIGHT = 32
@@ -32,7 +35,7 @@ class Floor:
 
     async def wake(self, ref: InstanceRef, hint: Hint) -> None:
         """Returns once Temporal has accepted the wake. Cancelling the caller does not take it back."""
-        if hint.uncommitted or hint.deleted:
+        if hint.is_news:
             await until_done(lambda: self._send(ref, hint))
         else:
             await asyncio.shield(self.wake_soon(ref, hint))
@@ -53,6 +56,7 @@ class Floor:
     async def _send(self, ref: InstanceRef, hint: Hint) -> None:
         async with self._in_flight:
             await self._wake(ref, hint)
+        WAKES.inc()
 
     def _delay(self, ref: InstanceRef) -> float:
         now = time.monotonic()

@@ -18,7 +18,7 @@ from cls_controller.planning.commands import has_open_request
 from cls_controller.steps.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from starter.floor import Floor
-from starter.objects import Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read
+from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read
 from starter.subjects import SubjectWatches
 
 SETTLE_SECONDS = 0.05
@@ -125,7 +125,14 @@ class InstanceSource:
         self._doubt(*(name for name, known in self._known.items() if not known.cancelled and kind in known.kinds))
 
     def _object_changed(self, place: Place) -> None:
-        self._doubt(*self._by_place.get(place, ()))
+        for name in self._by_place.get(place, ()):
+            known = self._known[name]
+            awaited = known.phase == Phase.PROGRESSING and isinstance(place[0], Applied) and known.seen[place]
+            if awaited and self.objects.seen(place) != known.seen[place]:
+                # A waiting instance is seldom writing, so this is somebody else's change and needs no settling.
+                self._floor.wake_soon(known.ref, Hint(reason="object changed", organization=known.organization))
+            else:
+                self._doubt(name)
 
     def _subject_changed(self, ref: InstanceRef) -> None:
         self._new_subjects[ref.name] = ref

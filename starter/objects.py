@@ -68,11 +68,12 @@ class _Feed:
         return self._digests.get(name, "" if self._complete else None)
 
     def saw(self, namespace: str, name: str, digest: str) -> None:
-        if self.seen((namespace, name)) != digest:
-            self._changed((self._kind, (namespace, name)))
+        differs = self.seen((namespace, name)) != digest
         self._digests[namespace, name] = digest
         if self._complete and not digest:
             del self._digests[namespace, name]
+        if differs:
+            self._changed((self._kind, (namespace, name)))
 
     def listed(self) -> None:
         self._complete = True

@@ -8,8 +8,10 @@ import structlog
 from opentelemetry.trace import SpanKind
 from prometheus_client import Counter
 
+from cls_controller.api.config import Config
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
+from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.clients.tracing import span
 from cls_controller.steps.runtime import Runtime
@@ -17,6 +19,7 @@ from starter.configs import ConfigSource
 from starter.events import BadEvent, Event, parse_event
 from starter.floor import Floor
 from starter.retrying import until_done
+from starter.ticks import Ticks
 
 log = structlog.get_logger()
 EVENTS = Counter("cls_events", "Messages, by what became of them.", ["result"])
@@ -31,6 +34,7 @@ class Router:
         self._runtime = runtime
         self._configs = configs
         self._floor = floor
+        self._ticks = Ticks(runtime) if runtime.settings.absorb_ticks else None
 
     async def handle(self, data: bytes, attributes: Mapping[str, str], message_id: str) -> bool:
         """Whether to acknowledge: yes once Temporal has accepted every wake, or if the message can never be used."""
@@ -65,18 +69,22 @@ class Router:
             instances = await until_done(lambda: self._instances_under(event))
             _check_organization(event, instances)
             existing = {instance.ref for instance in instances}
-            await self._wake_all(existing, event)
+            await asyncio.gather(*(self._floor.wake(ref, event.hint) for ref in existing))
         await self._configs.loaded.wait()
         namespace = self._runtime.settings.config_namespace
         served = {
-            InstanceRef(namespace=namespace, config=name, subject=event.subject)
-            for name in self._configs.serving(event.subject.kind)
+            InstanceRef(namespace=namespace, config=config.name, subject=event.subject): config
+            for config in self._configs.serving(event.subject.kind)
         }
         if event.hint.organization and not event.hint.deleted:
             # By name: a list by label costs the API server a scan of the whole fleet.
             found = await asyncio.gather(*(until_done(partial(self._readable, ref)) for ref in served))
             _check_organization(event, [instance for instance in found if instance])
-        await self._wake_all(served - existing, event)
+        await asyncio.gather(*(self._serve(ref, served[ref], event.hint) for ref in served.keys() - existing))
+
+    async def _serve(self, ref: InstanceRef, config: Config, hint: Hint) -> None:
+        if hint.is_news or not (self._ticks and await self._ticks.absorb(ref, config, hint)):
+            await self._floor.wake(ref, hint)
 
     async def _readable(self, ref: InstanceRef) -> Instance | None:
         """One instance that somebody has spoilt must not keep the event from the others."""
@@ -90,9 +98,6 @@ class Router:
     async def _instances_under(self, event: Event) -> list[Instance]:
         config = self._runtime.settings.only_config
         return [instance async for instance in self._runtime.instances.all(config=config, under=event.subject)]
-
-    async def _wake_all(self, refs: set[InstanceRef], event: Event) -> None:
-        await asyncio.gather(*(self._floor.wake(ref, event.hint) for ref in refs))
 
 
 def _check_organization(event: Event, instances: list[Instance]) -> None:

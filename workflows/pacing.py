@@ -18,11 +18,12 @@ _FIRST_AND_LONGEST = {
     Phase.PAUSED: (240.0, 240.0),
     Phase.AWAITING_APPROVAL: (240.0, 240.0),
 }
+_WATCHED = (60.0, 180.0)
 
 
-def backoff(phase: Phase, waits: int) -> float:
-    """Seconds, with jitter so that a fleet does not wake together. Watches usually end the wait sooner."""
-    first, longest = _FIRST_AND_LONGEST.get(phase, (2.0, 180.0))
+def backoff(phase: Phase, waits: int, watched: bool = False) -> float:
+    """Seconds, with jitter so that a fleet does not wake together."""
+    first, longest = _WATCHED if watched else _FIRST_AND_LONGEST.get(phase, (2.0, 180.0))
     return round(min(first * 2.0 ** min(waits, 16), longest) * workflow.random().uniform(0.8, 1.0), 2)
 
 

@@ -15,9 +15,7 @@ from cls_controller.api.refs import InstanceRef
 from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
 
-_STEPS: tuple[StepName, ...] = ("evaluate", "render", "apply", "observe", "report", "cleanup", "preview")
 _ON_TARGETS = ("apply", "cleanup", "preview")
-"""Regular activities, so that a slow target never blocks a query or a cancel. Local ones cost a tenth."""
 _SUMMARIES = {
     "evaluate": "read the subject and check preconditions",
     "render": "check that the templates render",
@@ -28,6 +26,12 @@ _SUMMARIES = {
     "preview": "find what enforcing would change",
     "cancel": "record the cancellation",
 }
+
+
+def _may_block(step: StepName, state: Pass) -> bool:
+    """Such a step is a regular activity, which never holds up a query or a cancel. A local one costs a tenth."""
+    reads_afar = state.slow and not state.applied and step in ("render", "observe")
+    return (step in _ON_TARGETS or reads_afar) and step not in state.quick
 
 
 # Start input that cannot be decoded raises one of these. The run must fail: frozen, it would swallow every later event.
@@ -76,9 +80,8 @@ class Reconcile:
         state = Pass(ref=ref, id=str(workflow.uuid4()), inbox=self._inbox)
         self._inbox, self._woken = Inbox(), False
         try:
-            for step in _STEPS:
-                if state.next == step:
-                    state = await self._run(step, state)
+            while state.next:
+                state = await self._run(state.next, state)
         finally:
             self._inbox = (state.inbox or Inbox()).merge(self._inbox)
         before, self._outcome = self._outcome, state.outcome or self._outcome
@@ -96,7 +99,7 @@ class Reconcile:
     async def _run(self, step: StepName, state: Pass) -> Pass:
         self._step = step
         try:
-            if step in _ON_TARGETS or (state.slow and not state.applied and step in ("render", "observe")):
+            if _may_block(step, state):
                 result: Pass = await workflow.execute_activity(
                     step,
                     state,
@@ -129,7 +132,7 @@ class Reconcile:
         return result
 
     async def _wait(self, state: Pass) -> None:
-        seconds = min(backoff(self._outcome.phase, self._waits), (state.recheck_within or 3600) + 0.5)
+        seconds = min(backoff(self._outcome.phase, self._waits, state.watched), (state.recheck_within or 3600) + 0.5)
         with suppress(TimeoutError):
             await workflow.wait_condition(
                 lambda: self._woken, timeout=seconds, timeout_summary=f"wait • {self._outcome.summary[:140]}"
@@ -157,10 +160,9 @@ class Reconcile:
     @workflow.signal
     def reconcile(self, *arguments: object) -> None:
         hint = inputs.read(Hint, inputs.as_mapping(arguments))
-        is_news = hint.uncommitted or hint.deleted
-        if is_news:
+        if hint.is_news:
             self._waits = 0
-        self._receive(Inbox(hint=hint, since=workflow.now() if is_news else None))
+        self._receive(Inbox(hint=hint, since=workflow.now() if hint.is_news else None))
 
     @workflow.signal
     def pause(self, *arguments: object) -> None:

@@ -42,6 +42,11 @@ class Hint(Frozen):
     """The subject's, for the run's summary."""
     cause: Cause | None = None
 
+    @property
+    def is_news(self) -> bool:
+        """The backend says that the subject has changed or gone."""
+        return self.uncommitted or self.deleted
+
     def caused_by(self, cause: Cause | None) -> "Hint":
         return self.model_copy(update={"cause": cause})
 
@@ -109,6 +114,8 @@ class Pass(Frozen):
     reread: bool = False
     slow: bool = False
     """Lookups or remote targets may keep a step waiting, so it must not block the run's queries."""
+    quick: tuple[StepName, ...] = ()
+    """Steps that might block the run, but are not expected to in this pass."""
     applied: bool = False
     """Every wanted resource was applied."""
     halt: Outcome | None = None
@@ -117,6 +124,8 @@ class Pass(Frozen):
     """Where the instance stands. The last step of a pass always says."""
     settled: bool = False
     """The run may end."""
+    watched: bool = False
+    """A watch should end the wait, so the timer is only a backstop."""
     recheck_within: float | None = None
     """Seconds until something falls due, however far the backoff has grown."""
     subject_name: str = ""

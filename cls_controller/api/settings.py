@@ -123,6 +123,7 @@ class Settings(BaseSettings):
     commit_wait: Span = timedelta(seconds=30)
     deletion_wait: Span = timedelta(minutes=2)
     enable_watches: bool = True
+    absorb_ticks: bool = True
     memo_size: int = Field(default=1000, ge=0)
     observe_only: bool = False
 

@@ -1,7 +1,8 @@
-"""What surrounds each call to another service: a span, and a count of failures."""
+"""What surrounds each call to another service: a span, a count of failures, and a way to forbid writes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -17,6 +18,28 @@ ERRORS = Counter("cls_target_errors", "Calls that got no answer, or 401, 403, 42
 for _service in get_args(Service):
     # A rate cannot see the first increase of a series that did not exist.
     ERRORS.labels(_service, NO_ANSWER)
+
+
+_reads_only = ContextVar("reads_only", default=False)
+
+
+class NotJustReading(Exception):
+    """No ControllerError, so that no step can mistake it for a failure and carry on."""
+
+
+@contextmanager
+def reads_only() -> Iterator[None]:
+    """Within it, any call but a GET raises NotJustReading before it is sent."""
+    token = _reads_only.set(True)
+    try:
+        yield
+    finally:
+        _reads_only.reset(token)
+
+
+def more_than_reading() -> None:
+    if _reads_only.get():
+        raise NotJustReading
 
 
 @dataclass(frozen=True)
@@ -35,6 +58,8 @@ class Call:
 @contextmanager
 def calling(service: Service, method: str, path: str = "") -> Iterator[Call]:
     """Give no `path` that a template made: it may hold a secret."""
+    if method != "GET":
+        more_than_reading()
     attributes = {"peer.service": service, "http.request.method": method}
     if path:
         attributes["url.path"] = path.partition("?")[0]

@@ -99,8 +99,11 @@ class Program:
     def is_slow(self) -> bool:
         """A step may have to wait for something other than the home cluster and the backend."""
         remote = any(target.address("") for target in (self.spec.target, *self.spec.targets.values()))
-        lookups = [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
-        return remote or any(lookup.kind != "kubernetes" for lookup in lookups)
+        return remote or any(lookup.kind != "kubernetes" for lookup in self.all_lookups)
+
+    @cached_property
+    def all_lookups(self) -> list[LookupProgram]:
+        return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
 
     def fixed_address(self, resource: ResourceProgram, namespace: str) -> Json | None:
         """Where a resource goes, if that is the same for every subject."""

@@ -14,6 +14,7 @@ from cls_controller.api.triggers import Selector
 from cls_controller.planning.commands import take_in
 from cls_controller.planning.evidence import Patience, Verdict, approval_id, is_released, judge
 from cls_controller.planning.gates import closed_gate
+from cls_controller.planning.pace import quick_steps
 from cls_controller.planning.phases import MAX_SUMMARY, outcome_of, shorten
 from cls_controller.planning.staging import revision_for
 from cls_controller.steps.context import Context
@@ -49,7 +50,11 @@ async def evaluate(runtime: Runtime, state: Pass) -> Pass:
     if state.ref.namespace != runtime.settings.config_namespace or not runtime.settings.serves(state.ref.config):
         return state.then(None, outcome=_NOT_SERVED, settled=True)
     record, config = await asyncio.gather(Record.load(runtime, state.ref), runtime.configs.get(state.ref.config))
-    inbox = state.inbox or Inbox()
+    return await evaluate_record(record, config, state)
+
+
+async def evaluate_record(record: Record, config: Config | None, state: Pass) -> Pass:
+    runtime, inbox = record.runtime, state.inbox or Inbox()
     take_in(record.instance, inbox, utc_now())
     observing = runtime.settings.observe_only or (config is not None and config.observes)
     if not observing:
@@ -195,6 +200,7 @@ async def _gate(record: Record, config: Config, subject: Present, state: Pass, h
         subject_name=subject.name,
         reread=hint.reread,
         slow=context.program.is_slow,
+        quick=quick_steps(context.program, record.status),
     )
     return await pass_gates(context, state, _paused(record, config))
 

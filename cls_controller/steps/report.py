@@ -8,6 +8,7 @@ from cls_controller.api.instance import Phase, SentReport
 from cls_controller.api.passes import Pass
 from cls_controller.api.reports import Report
 from cls_controller.planning import phases, reports
+from cls_controller.planning.pace import is_watched
 from cls_controller.planning.staging import note_health
 from cls_controller.planning.versions import next_due
 from cls_controller.steps.context import Context
@@ -39,7 +40,9 @@ async def report(runtime: Runtime, state: Pass) -> Pass:
     deadlines = [resend, status.due, *(since + program.timeout for since in timeouts if since)]
     ahead = [(moment - context.now).total_seconds() for moment in deadlines if moment and moment > context.now]
     settled = outcome.phase in phases.SETTLED and not context.again
-    return state.then(None, outcome=outcome, settled=settled, recheck_within=min(ahead, default=None))
+    watches = runtime.settings.enable_watches and not context.again
+    watched = watches and is_watched(program, status, outcome, context.subject.audience.ready)
+    return state.then(None, outcome=outcome, settled=settled, watched=watched, recheck_within=min(ahead, default=None))
 
 
 async def _send(context: Context, report: Report, phase: Phase) -> datetime | None:

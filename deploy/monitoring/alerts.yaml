@@ -15,11 +15,11 @@ groups:
         annotations:
           summary: Events go back to Pub/Sub, as Temporal is away or no config is valid.
       - alert: ClsNoPasses
-        expr: sum(rate(cls_events_total{result="accepted"}[10m])) > 0 unless sum(rate(cls_passes_total[10m])) > 0
+        expr: sum(rate(cls_wakes_total[10m])) > 0 unless sum(rate(cls_passes_total[10m])) > 0
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: Events are accepted, but no worker makes passes.
+          summary: Instances are woken, but no worker makes passes.
       - alert: ClsEventsDropped
         expr: sum by (result) (increase(cls_events_total{result=~"malformed|rejected"}[15m])) > 0
         labels: {severity: warning}

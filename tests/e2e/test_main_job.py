@@ -3,7 +3,7 @@
 from temporalio.api.enums.v1 import EventType
 
 from clsctl.devstack.waiting import eventually
-from tests.support.controller import readable
+from tests.support.controller import steps_in
 from tests.support.world import config_map, job
 
 ONCE = {"resourceManagement": {"newGenerationOnly": True}}
@@ -51,7 +51,5 @@ async def test_history_names_each_step_and_each_wait(world, running, node):
         return any(b"has not completed" in each.user_metadata.summary.data for each in timers)
 
     await eventually(named_timer)
-    history = await running.handle(cluster).fetch_history()
-    text = readable(history).replace("\\", "")
-    assert all(f'"activity_type":"{step}"' in text for step in ("evaluate", "render", "observe", "report"))
-    assert any(each.activity_task_scheduled_event_attributes.activity_type.name == "apply" for each in history.events)
+    steps = steps_in(await running.handle(cluster).fetch_history())
+    assert "evaluate render apply observe report" in " ".join(steps)

@@ -15,7 +15,7 @@ from clsctl.devstack.backend.subject import Subject
 from clsctl.devstack.kubernetes import Kubernetes
 from clsctl.devstack.temporal import Temporal
 from clsctl.devstack.waiting import eventually
-from tests.support.controller import Controller
+from tests.support.controller import Controller, steps_in
 from tests.support.world import World, config_map
 
 INFRA = config_map(data={"infra": "{{ cluster.spec.infraID }}"})
@@ -82,8 +82,7 @@ async def test_permanent_error_fails_the_run_once(world, running):
     await world.reaches(cluster, "Failed", "ResourceCreationFailed")
     await running.run_is(cluster, "FAILED")
 
-    events = (await running.handle(cluster).fetch_history()).events
-    assert sum(each.event_type == EventType.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED for each in events) == 1
+    assert steps_in(await running.handle(cluster).fetch_history()).count("apply") == 1
     assert world.report(cluster)["last_error"]["userActionable"]
 
 

@@ -32,7 +32,7 @@ async def swept_once(controller):
 
 
 async def test_finished_job_and_hand_edits_wake_an_instance_during_its_run_and_after(world, running, node, monkeypatch):
-    monkeypatch.setattr(reconcile, "backoff", lambda phase, waits: 3600 if phase == "Progressing" else 0.1)
+    monkeypatch.setattr(reconcile, "backoff", lambda phase, *_: 3600 if phase == "Progressing" else 0.1)
     await swept_once(running)
     await running.configure(config_map(), job(outcome="Hold", resourceManagement={"newGenerationOnly": True}))
     cluster = await world.backend.create_cluster("alpha")
@@ -145,7 +145,7 @@ async def test_lease_of_a_dead_holder_expires_and_the_old_holder_steps_down(worl
 
 
 async def test_readers_of_a_report_wait_for_it_and_follow_it(world, running, monkeypatch):
-    monkeypatch.setattr(reconcile, "backoff", lambda phase, waits: 3600 if phase == "Progressing" else 0.1)
+    monkeypatch.setattr(reconcile, "backoff", lambda phase, *_: 3600 if phase == "Progressing" else 0.1)
     await swept_once(running)
     image = {"image": "{{ cluster.status.controller_statuses.versions.metadata.image }}"}
     await running.configure(config_map(data=image))

@@ -5,7 +5,7 @@ tests:
     input_series:
       - {series: 'cls_leader{pod="a"}', values: 1+0x10 0+0x30}
       - {series: 'cls_leader{pod="b"}', values: 0+0x40}
-      - {series: 'cls_events_total{result="accepted"}', values: 0+5x40}
+      - {series: 'cls_wakes_total', values: 0+5x40}
       - {series: 'cls_passes_total{config="dns",phase="Ready"}', values: 0+5x15 stale}
       - {series: 'cls_instances{config="dns",phase="Failed"}', values: 0+0x10 2+0x30}
       - {series: 'cls_instances{config="iam",phase="Ready"}', values: 9+0x40}
@@ -22,7 +22,7 @@ tests:
         alertname: ClsNoPasses
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "Events are accepted, but no worker makes passes."}
+            exp_annotations: {summary: "Instances are woken, but no worker makes passes."}
       - eval_time: 30m
         alertname: ClsInstancesFailing
         exp_alerts:

@@ -114,5 +114,17 @@ def readable(history):
     return "\n".join(str(event) for event in history.events)
 
 
+def steps_in(history):
+    """The names of the steps that ran, as local or as regular activities."""
+    steps = []
+    for event in history.events:
+        if marker := event.marker_recorded_event_attributes.details.get("data"):
+            steps.append(json.loads(marker.payloads[0].data)["activity_type"])
+        elif name := event.activity_task_scheduled_event_attributes.activity_type.name:
+            # A quick step that proved slow goes on as a regular activity.
+            steps += [name] if steps[-1:] != [name] else []
+    return steps
+
+
 def log_lines(process):
     return [json.loads(line) for line in process.log.read_text().splitlines()]

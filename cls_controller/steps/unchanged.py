@@ -1,0 +1,34 @@
+"""Proving that a pass would change nothing, by making it with every write forbidden."""
+
+from dataclasses import replace
+
+from cls_controller.api.config import Config
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.instance import Phase
+from cls_controller.api.passes import Hint, Inbox, Pass
+from cls_controller.api.refs import InstanceRef
+from cls_controller.clients.calls import NotJustReading, reads_only
+from cls_controller.steps.evaluate import evaluate_record
+from cls_controller.steps.memo import Memo
+from cls_controller.steps.passes import STEPS
+from cls_controller.steps.record import Record
+from cls_controller.steps.runtime import Runtime
+
+AT_REST = (Phase.READY, Phase.GATED, Phase.SKIPPED)
+"""Any other instance should have a run that shows what it waits for, or why it failed."""
+
+
+async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint: Hint) -> bool:
+    """The real steps read everything anew, so this needs no watch and no second idea of what a pass does."""
+    runtime = replace(runtime, memo=Memo(1))
+    try:
+        with reads_only():
+            record = await Record.load(runtime, ref)
+            if (phase := record.status.phase) not in AT_REST:
+                return False
+            state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
+            while state.next:
+                state = await STEPS[state.next](runtime, state)
+    except (NotJustReading, ControllerError):
+        return False
+    return state.settled and state.outcome is not None and state.outcome.phase == phase

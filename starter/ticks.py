@@ -1,0 +1,51 @@
+"""Absorbing the backend's periodic `reconcile` events where they change nothing, which spares Temporal a run."""
+
+import asyncio
+import time
+
+import structlog
+from prometheus_client import Counter
+
+from cls_controller.api.config import Config
+from cls_controller.api.passes import Hint
+from cls_controller.api.refs import InstanceRef
+from cls_controller.steps.runtime import Runtime
+from cls_controller.steps.unchanged import is_unchanged
+
+log = structlog.get_logger()
+ABSORBED = Counter("cls_ticks_absorbed", "Periodic events that needed no run, for each instance.", ["config"])
+CONCURRENCY = 8
+PROOF_SECONDS = 2
+TURN_SECONDS = 15
+"""Past either, the tick goes to the workers."""
+REST_SECONDS = 5
+"""After a proof ran out of time, all ticks do: a target that hangs must not hold up the events behind them."""
+
+
+class Ticks:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._turns = asyncio.Semaphore(CONCURRENCY)
+        self._rests_until = 0.0
+
+    async def absorb(self, ref: InstanceRef, config: Config, hint: Hint) -> bool:
+        """False in any doubt. A run then makes the pass, and shows what goes wrong in it."""
+        try:
+            async with asyncio.timeout(TURN_SECONDS), self._turns:
+                absorbed = time.monotonic() >= self._rests_until and await self._prove(ref, config, hint)
+        except TimeoutError:
+            return False
+        # One instance's pass must not end the starter. The message may quote a value.
+        except Exception as error:
+            log.error("tick not checked", instance=ref.path, error=type(error).__name__)
+            return False
+        if absorbed:
+            ABSORBED.labels(ref.config).inc()
+        return absorbed
+
+    async def _prove(self, ref: InstanceRef, config: Config, hint: Hint) -> bool:
+        try:
+            return await asyncio.wait_for(is_unchanged(self._runtime, ref, config, hint), PROOF_SECONDS)
+        except TimeoutError:
+            self._rests_until = time.monotonic() + REST_SECONDS
+            return False

@@ -1,0 +1,75 @@
+"""Which steps are local, and how long a wait's timer is."""
+
+import asyncio
+
+import pytest
+
+from activities import reconcile
+from cls_controller.clients.kubernetes import APPLY
+from clsctl.devstack.waiting import eventually
+from tests.fleet.helpers import NEVER_READY
+from tests.support.world import config_map
+
+ON_STATUS = {"readyWhen": [{"field": "status.phase", "operator": "eq", "value": "Done"}]}
+
+
+def available_if(test):
+    status = f"{{% if {test} %}}True{{% else %}}False{{% endif %}}"
+    return {"statusConditions": [{"name": "Available", "status": status, "reason": "Checked", "message": "checked"}]}
+
+
+@pytest.mark.parametrize(
+    ("resource", "spec", "watched"),
+    [
+        (ON_STATUS, {}, True),
+        ({}, available_if("resources.settings.status is defined"), True),
+        (NEVER_READY, {}, False),
+        ({}, available_if("cluster.status.phase | default('') == 'Done'"), False),
+        (ON_STATUS | {"resourceManagement": {"ownership": "shared"}}, {}, False),
+    ],
+)
+async def test_timer_is_only_a_backstop_where_a_watch_will_end_the_wait(world, engine, resource, spec, watched):
+    await engine.configure(config_map(**resource), **spec)
+
+    state = await engine.settle(await world.backend.create_cluster("alpha"), "Progressing")
+
+    assert state.watched == watched
+
+
+def regular_activities(history):
+    scheduled = (event.activity_task_scheduled_event_attributes for event in history.events)
+    return [each.activity_type.name for each in scheduled if each.activity_type.name]
+
+
+async def test_pass_on_the_home_cluster_needs_no_regular_activity(world, running, monkeypatch):
+    monkeypatch.setattr(reconcile, "QUICK_SECONDS", 25)
+    await running.configure(config_map())
+    cluster = await world.backend.create_cluster("alpha")
+    await world.reaches(cluster, "Ready")
+    await running.run_is(cluster, "COMPLETED")
+
+    assert regular_activities(await running.handle(cluster).fetch_history()) == []
+
+
+async def test_apply_that_hangs_becomes_a_regular_activity_and_blocks_no_query(world, controller):
+    released = asyncio.Event()
+    async with controller.running() as runtime:
+        await controller.configure(config_map())
+        request = runtime.home.request
+
+        async def held_by_a_webhook(*arguments, **options):
+            if options.get("content_type") == APPLY:
+                await released.wait()
+            return await request(*arguments, **options)
+
+        runtime.home.request = held_by_a_webhook
+        cluster = await world.backend.create_cluster("alpha")
+        await world.reaches(cluster, "Pending")
+
+        async def handed_over():
+            return regular_activities(await controller.handle(cluster).fetch_history()) == ["apply"]
+
+        await eventually(handed_over)
+        assert (await controller.handle(cluster).query("status"))["step"] == "apply"
+        released.set()
+        await world.reaches(cluster, "Ready")
