@@ -24,6 +24,23 @@ Place = tuple[Any, str | int]
 """A container, and a key or an index that it has."""
 
 
+class _Filters(jsonpath.JSONPathEnvironment):
+    def setup_function_extensions(self) -> None:
+        super().setup_function_extensions()
+        # The library's own additions that ask for a type fail on a scalar.
+        for name in ("is", "isinstance", "type", "typeof"):
+            del self.function_extensions[name]
+
+    def compare(self, left: object, operator: str, right: object) -> bool:
+        try:
+            return super().compare(left, operator, right)
+        except TypeError:
+            return False
+
+
+_FILTERS = _Filters()
+
+
 class Path:
     def __init__(self, text: str) -> None:
         self.text = text
@@ -52,8 +69,10 @@ def step(value: Any, segment: Segment) -> list[Place]:
     if not isinstance(value, dict | list):
         return []
     try:
-        return [(value, match.parts[0]) for match in segment.finditer(value)]
-    except jsonpath.JSONPathError:
+        # A selector of keys, `~`, matches something that is no place.
+        return [place for match in segment.finditer(value) for place in step(value, match.parts[0])]
+    # The library raises the other two where `count` or `value` is given a scalar.
+    except (jsonpath.JSONPathError, AttributeError, TypeError):
         return []
 
 
@@ -75,10 +94,10 @@ def _parse(text: str) -> Iterator[Segment]:
 def _filter(text: str) -> Segment:
     try:
         # Both can take exponential time, on data that a tenant chooses.
-        if any(map(_is_pattern_or_descent, jsonpath.DEFAULT_ENV.lexer.tokenize(text))):
+        if any(map(_is_pattern_or_descent, _FILTERS.lexer.tokenize(text))):
             fix = "name the field in full, and test a pattern in an expression, with `is matching`"
             raise TextError("a path's filter cannot hold a pattern or `..`", fix=fix)
-        return jsonpath.compile(text)
+        return _FILTERS.compile(text)
     except (jsonpath.JSONPathError, RecursionError, ValueError, OverflowError):
         raise TextError("the path's filter cannot be read", fix=_FIX) from None
 

@@ -39,8 +39,10 @@ def test_what_printf_writes_reads_back_as_a_literal(text, number, real):
     assert compiled("{{ and " + written + " }}").text(Scope(variables)).value == "true"
 
 
-@pytest.mark.parametrize(("call", "as_in_go"), [('printf "%.2T" 1', "in"), ('js "\\xff"', "\ufffd")])
-def test_what_a_comparison_with_go_found(call, as_in_go):
+@pytest.mark.parametrize(
+    ("call", "as_in_go"), [("0x1p-24", "5.960464477539063e-08"), ('printf "%.2T" 1', "in"), ('js "\\xff"', "\ufffd")]
+)
+def test_rare_values_print_as_in_go(call, as_in_go):
     assert compiled("{{ " + call + " }}").text(Scope({})).value == as_in_go
 
 

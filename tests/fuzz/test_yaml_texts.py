@@ -85,7 +85,21 @@ def test_a_damaged_spec_compiles_or_names_a_field(spec):
 FILTER = joined(
     one_of(
         *("@", "@.k", "@[0]", "$", "#", "_", "==", "<", "&&", "!", " in ", " contains ", "=~", "(", ")", ",", "*", "|"),
-        *("1", "1e999", "'v'", "'\\u'", "null", "[1]", "/(/", "length(@)", "count(@.*)", "typeof(@)", "1:2:0", "~"),
+        *(
+            "1",
+            "1e999",
+            "'v'",
+            "'\\u'",
+            "null",
+            "[1]",
+            "/(/",
+            "length(@)",
+            "count(@)",
+            "value(@.*)",
+            "typeof(@)",
+            "1:2:0",
+            "~",
+        ),
     ),
     5,
     least=1,
@@ -99,3 +113,15 @@ def test_a_path_finds_values_or_is_refused_when_compiled(text):
     except TextError:
         return
     json.dumps(path.find(VARIABLES))
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("l[?@ contains 3.25]", [[3.25]]), ("m[?@ == 'v', ~]", ["v"]), ("l[?count(@) > 1]", [])]
+)
+def test_a_filter_passes_over_what_it_cannot_compare_or_place(text, found):
+    assert Path(text).find(VARIABLES) == found
+
+
+def test_a_filter_cannot_ask_for_a_type():
+    with pytest.raises(TextError, match="filter cannot be read"):
+        Path("l[?typeof(@) == 'string']")

@@ -136,7 +136,8 @@ def _float(number: float, spec: Spec) -> str | None:
         if -4 <= shortest.adjusted() < 6:
             digits = f"{shortest:f}"
         else:
-            digits = format(abs(number), f".{len(shortest.as_tuple().digits) - 1}{'e' if verb == 'g' else 'E'}")
+            # Rounding the number again to as many digits could give its neighbour.
+            digits = f"{shortest.scaleb(-shortest.adjusted()):f}{'e' if verb == 'g' else 'E'}{shortest.adjusted():+03}"
     else:
         digits = format(abs(number), f".{6 if spec.precision is None else spec.precision}{verb}")
     sign = _sign(number < 0, spec)
