@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs, so that offline ones start quickly."""
 
-import asyncio
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -66,9 +65,10 @@ def dev(
 
 def _serve(controller_name: str, kubeconfig: str, *, worker: bool, starter: bool) -> None:
     from cls_controller.api.settings import Settings
+    from clsctl.interpreter import run_fast
     from clsctl.serve import serve
 
-    asyncio.run(serve(Settings.load(controller_name=controller_name), kubeconfig, worker=worker, starter=starter))
+    run_fast(serve(Settings.load(controller_name=controller_name), kubeconfig, worker=worker, starter=starter))
 
 
 @app.command()
