@@ -22,7 +22,9 @@ from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place
 from starter.subjects import SubjectWatches
 
 SETTLE_SECONDS = 0.05
-"""Our own write reaches us twice, on the object and on the instance. This lets both arrive."""
+"""Our own write reaches us twice, on the object and on the instance. This lets the object's watch catch up."""
+PASS_SECONDS = 0.5
+"""And this lets a pass that is writing an object end, and record that on the instance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +134,7 @@ class InstanceSource:
                 # A waiting instance is seldom writing, so this is somebody else's change and needs no settling.
                 self._floor.wake_soon(known.ref, Hint(reason="object changed", organization=known.organization))
             else:
-                self._doubt(name)
+                asyncio.get_running_loop().call_later(PASS_SECONDS, self._doubt, name)
 
     def _subject_changed(self, ref: InstanceRef) -> None:
         self._new_subjects[ref.name] = ref

@@ -15,6 +15,8 @@ from workflows.rollout import RolloutWorkflow
 from workflows.sweep import SweepWorkflow
 
 WORKFLOWS = [Reconcile, RolloutWorkflow, SweepWorkflow]
+MAX_CACHED_RUNS = 300
+"""A waiting run holds about 100 KiB, and its history is short enough to replay."""
 
 
 def workflow_runner() -> SandboxedWorkflowRunner:
@@ -33,6 +35,7 @@ def build_worker(client: Client, runtime: Runtime) -> Worker:
         # Few slots leave a backlog on the server, where it is ordered fairly and other workers can take it.
         max_concurrent_workflow_tasks=16,
         max_concurrent_activities=100,
+        max_cached_workflows=MAX_CACHED_RUNS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         graceful_shutdown_timeout=timedelta(seconds=15),
     )

@@ -118,6 +118,8 @@ class Pass(Frozen):
     """Steps that might block the run, but are not expected to in this pass."""
     applied: bool = False
     """Every wanted resource was applied."""
+    unsaved: bool = False
+    """What `apply` found is only in its worker's memo."""
     halt: Outcome | None = None
     """Why the pass stopped short, if it did."""
     outcome: Outcome | None = None

@@ -38,6 +38,9 @@ async def apply(runtime: Runtime, state: Pass) -> Pass:
     context.record.spec.approved = []
     context.status.detail, context.status.reads = "", context.reads.made
     application.finish()
+    if "apply" in state.quick and runtime.settings.memo_size and context.status.inventory:
+        # `report` follows at once on this worker, and saves anyway. If it never does, that is as a crash would be.
+        return context.pass_on(state.then("observe", unsaved=True))
     await context.record.save()
     if context.held and not context.status.inventory:
         await context.record.kind.hold(context.record.instance, False)

@@ -67,6 +67,8 @@ class Context:
         if context := runtime.memo.take(state, cls):
             context.now = context.clock()
             return context
+        if state.unsaved:
+            raise Superseded("the pass moved to another worker before it was recorded")
         record = await Record.load(runtime, state.ref)
         subject = await record.read_subject()
         if not isinstance(subject, Present) or subject.generation != state.generation:

@@ -1,11 +1,15 @@
 """Which steps are local, and how long a wait's timer is."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from activities import reconcile
+from cls_controller.api.passes import Pass
 from cls_controller.clients.kubernetes import APPLY
+from cls_controller.steps.memo import Memo
+from cls_controller.steps.passes import run_step
 from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import NEVER_READY
 from tests.support.world import config_map
@@ -73,3 +77,19 @@ async def test_apply_that_hangs_becomes_a_regular_activity_and_blocks_no_query(w
         assert (await controller.handle(cluster).query("status"))["step"] == "apply"
         released.set()
         await world.reaches(cluster, "Ready")
+
+
+async def test_pass_that_loses_its_memo_before_it_is_recorded_reports_nothing_and_the_next_is_whole(world, engine):
+    await engine.configure(config_map())
+    cluster = await world.backend.create_cluster("alpha")
+    state = Pass(ref=world.ref(cluster), id="first")
+    while state.next != "observe":
+        state = await run_step(engine.runtime, state.next, state)
+
+    elsewhere = replace(engine.runtime, memo=Memo(1))
+    state = await run_step(elsewhere, "observe", state.then("observe", unsaved=True))
+
+    assert (state.outcome.reason, state.settled, world.report(cluster)) == ("Superseded", False, None)
+    await engine.settle(cluster)
+    [tracked] = (await world.instance(cluster)).status.inventory[0].receipt.objects
+    assert tracked.uid == (await world.get("configmaps", "alpha-settings"))["metadata"]["uid"]

@@ -4,12 +4,13 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
+from activities import reconcile
 from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.settings import Settings
 from cls_controller.api.written import parse_duration
 from cls_controller.clients import artifacts, backend, kubernetes, maestro, ytt
 from cls_controller.lookups import http
-from cls_controller.planning import archives, compiling, conditions, differences, phases, tarballs, versions
+from cls_controller.planning import archives, compiling, conditions, differences, pace, phases, tarballs, versions
 from cls_controller.planning.archives import MIB
 from cls_controller.planning.bundles import encoding
 from cls_controller.rules import paths
@@ -19,10 +20,11 @@ from cls_controller.targets import guard, queries
 from cls_controller.templates import limits
 from cls_controller.templates.jinja import shapes
 from clsctl import files
-from starter import events, floor, pubsub, routing, schedule
+from starter import events, floor, pubsub, routing, schedule, ticks
 from tests.limits.attempts import DEFAULTS
 from tests.limits.attempts import config as compiled
 from tests.limits.cases import LIMITS
+from worker import main as worker
 from workflows import pacing, sweep
 
 ROOT = Path(__file__).parents[2]
@@ -103,6 +105,10 @@ FIGURES = {
     "An instance that stays": [parse_duration(compiled().spec.timeout)],
     "A request to the home": [kubernetes.REQUEST_SECONDS],
     "A step of a pass": step_deadlines(),
+    "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, reconcile.QUICK_SECONDS],
+    "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
+    "One such check": [ticks.PROOF_SECONDS, ticks.REST_SECONDS],
+    "Waiting runs": [worker.MAX_CACHED_RUNS],
     "One step of a sweep": [sweep.STEP_LIMIT],
     "A whole sweep": [schedule.TIME_LIMIT],
     "Wakes of one instance": [floor.BURST, floor.INTERVAL_SECONDS],
