@@ -70,6 +70,13 @@ class Versioned:
             return []
         return [tracked.key for tracked in observed.receipt.objects if not tracked.applied]
 
+    def _never_seen(self, observed: Observed) -> list[ObjectKey]:
+        """A write may have gone unrecorded, and its object have gone since: a Job does, by its TTL."""
+        seen = {*observed.live, *map(key_of, self._version.remains)}
+        # `remains` has limited room, but no version succeeds before all of its Jobs were seen to.
+        succeeded = self._version.outcome == "Succeeded"
+        return [key for key in self._unwritten(observed) if key not in seen and not (succeeded and runs_once(key[:2]))]
+
     def _can_be_completed(self, manifests: list[Json], observed: Observed | None) -> bool:
         """Whether applying an ended version again adds what is missing, and runs nothing twice."""
         if not (observed and self._unwritten(observed)) or self._digest(manifests) != self._version.digest:
@@ -107,8 +114,7 @@ class Versioned:
             return "first"
         if self._version.cause == "adopted" and not self._version.outcome and not (observed and observed.live):
             return "retry"
-        lacking = observed and any(key not in observed.live for key in self._unwritten(observed))
-        if lacking and self._digest(manifests) != self._version.digest:
+        if observed and self._never_seen(observed) and self._digest(manifests) != self._version.digest:
             # What was never whole has not succeeded, so an edit that mends it must arrive.
             return "input"
         return versions.cause_for_next(

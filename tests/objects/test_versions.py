@@ -58,6 +58,20 @@ async def test_job_that_ends_while_the_worker_is_dead_runs_once_and_gets_its_ttl
     assert (await world.get("jobs", name))["spec"]["ttlSecondsAfterFinished"] == 600
 
 
+async def test_job_whose_creation_was_never_recorded_is_not_run_again_after_an_edit_and_its_ttl(world, engine, cluster):
+    await engine.configure(job(ttl=0, object_name="check", **ONCE))
+    with crashing_after(engine, "PATCH", "/jobs/"), pytest.raises(Crash):
+        await engine.run_pass(cluster)
+    await job_ends(world, "check")
+    await engine.configure(job(ttl=0, object_name="check", image="example.test/check:2", **ONCE))
+    await engine.settle(cluster)
+    await is_gone(world, "jobs", "check")
+
+    await engine.settle(cluster)
+
+    assert (await version(world, cluster)).number == 1
+
+
 async def test_job_that_fails_while_the_worker_is_dead_is_still_retried(world, engine, cluster):
     await engine.configure(job(outcome="Failed", ttl=600, object_name="check", **ONCE))
     with crashing_after(engine, "PATCH", "/jobs/"), pytest.raises(Crash):
