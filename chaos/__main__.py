@@ -19,8 +19,8 @@ from clsctl.devstack.processes import loopback_exemption
 def main() -> int:
     arguments = _parser().parse_args()
     os.environ.update(loopback_exemption(os.environ))
-    # The Go servers then spend less on collecting garbage and on idle threads.
-    os.environ.update(GOGC="400", GOMAXPROCS="1")
+    # The Go servers then spend less on idle threads.
+    os.environ.setdefault("GOMAXPROCS", "1")
     ensure_tools()
     options = Options(patience=arguments.patience, without=arguments.without or "")
     # A fresh process for each seed, so that its CPU time and its children are its own.

@@ -215,7 +215,7 @@ class _Storm:
     async def _heal(self, deadline: float) -> None:
         """By sweeps and watches. Only node pools, which cannot be listed, get the backend's `reconcile` events."""
         stack = self.stack
-        while time.monotonic() < deadline and not checks.damage(self.record):
+        while time.monotonic() < deadline:
             if not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record)):
                 break
             for pool in stack.backend.living("nodepool"):

@@ -11,7 +11,7 @@ _OWNER_LABEL = "cls.redhat.com/instance"
 
 def violations(world: World) -> list[Violation]:
     record = world.record
-    return [*unhealed(world), *_open_runs(world), *damage(record), *leaks(record)]
+    return [*unhealed(world), *_open_runs(world), *_damage(record), *leaks(record)]
 
 
 def unhealed(world: World) -> list[Violation]:
@@ -19,7 +19,7 @@ def unhealed(world: World) -> list[Violation]:
     return [*_missing_or_stale(world), *_orphaned(world), *_not_spared(world), *_reports(world), *_instances(world)]
 
 
-def damage(record: Record) -> list[Violation]:
+def _damage(record: Record) -> list[Violation]:
     """What no later repair excuses."""
     return [
         *_wrong_deletions(record),
