@@ -67,6 +67,8 @@ async def _three_passes(us: Us, subjects: list[job.Subject]) -> Costs:
     costs, before = {}, await _totals(us)
     for name, step in steps.items():
         await step(subjects)
+        if step != us.burst:
+            await us.no_open_run()
         await us.world.quiet()
         after = await _totals(us)
         costs[name] = {

@@ -11,6 +11,7 @@ from benchmarks.contenders.us import Us
 from benchmarks.counters import Request, api_requests, metric
 from benchmarks.findings import Finding, Score, table
 from benchmarks.world import World, in_fresh_world, until
+from clsctl.terminal import tell
 
 WORKERS = ("worker-1", "worker-2", "worker-3")
 STARTERS = ("starter-1", "starter-2")
@@ -79,6 +80,7 @@ async def _round(us: Us, victim: str, size: int) -> Round:
     world, arrivals = us.world, us.world.arrivals
     subjects = job.subjects(victim.replace(" ", "-"), size)
     process = await _process_of(us, victim)
+    tell(f"  a burst, with SIGKILL for {victim}")
     api, reports, repeated = await api_requests(us.stack), arrivals.total, arrivals.repeated
     await us.add(subjects)
     world.in_background(world.open_gates_as_they_appear(subjects))
