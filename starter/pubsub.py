@@ -17,6 +17,8 @@ from starter.routing import Router
 
 log = structlog.get_logger()
 MAX_OUTSTANDING = 200
+LEASE_SECONDS = 15
+"""How soon the messages that a killed starter held go to another. The library's default is a minute."""
 STARTUP_SECONDS = 30
 PROBE_SECONDS = 10
 DRAIN_SECONDS = 5
@@ -78,7 +80,9 @@ class PullSource:
         stream = self._client.subscribe(
             self.path,
             callback=lambda message: loop.call_soon_threadsafe(self._take, message),
-            flow_control=pubsub_v1.types.FlowControl(max_messages=MAX_OUTSTANDING),
+            flow_control=pubsub_v1.types.FlowControl(
+                max_messages=MAX_OUTSTANDING, max_duration_per_lease_extension=LEASE_SECONDS
+            ),
             await_callbacks_on_shutdown=True,
         )
         stream.add_done_callback(lambda _: loop.call_soon_threadsafe(ended.set))
