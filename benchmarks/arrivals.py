@@ -38,6 +38,14 @@ class Arrivals:
     def count(self, stage: Stage, subjects: Sequence[Subject]) -> int:
         return sum(subject.name in self.first[stage] for subject in subjects)
 
+    async def wait_for_some(self, stage: Stage, subjects: Sequence[Subject], how_many: int) -> None:
+        while self.count(stage, subjects) < how_many:
+            self._news.clear()
+            try:
+                await asyncio.wait_for(self._news.wait(), STALL_SECONDS)
+            except TimeoutError:
+                raise BenchmarkError(f"no report came for {STALL_SECONDS} s") from None
+
     async def wait(self, stage: Stage, subjects: Sequence[Subject]) -> float:
         """Returns when the last of them arrived. Gives up only when they have stopped coming."""
         times = self.first[stage]

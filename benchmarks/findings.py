@@ -37,14 +37,16 @@ class Latency:
     samples: int
     median_ms: float
     p95_ms: float
+    worst_ms: float
 
     @classmethod
     def of(cls, times_ms: Sequence[float]) -> Self:
         """The p95 is by nearest rank, so it is a time that was measured."""
-        return cls(len(times_ms), statistics.median(times_ms), sorted(times_ms)[math.ceil(0.95 * len(times_ms)) - 1])
+        ordered = sorted(times_ms)
+        return cls(len(ordered), statistics.median(ordered), ordered[math.ceil(0.95 * len(ordered)) - 1], ordered[-1])
 
     def __str__(self) -> str:
-        return f"median {self.median_ms:.0f} ms, p95 {self.p95_ms:.0f} ms ({self.samples} samples)"
+        return f"median {self.median_ms:.0f} ms, p95 {self.p95_ms:.0f}, worst {self.worst_ms:.0f} of {self.samples}"
 
 
 @dataclass

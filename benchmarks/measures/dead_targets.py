@@ -1,6 +1,7 @@
 """Whether four hanging targets of ten slow down the other six."""
 
 import asyncio
+import time
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -15,9 +16,10 @@ from clsctl.devstack.stack import NAMESPACE
 
 TARGETS = [f"target-{index}" for index in range(10)]
 DEAD, HEALTHY = TARGETS[:4], TARGETS[4:]
-SAMPLES = 60
-SECONDS_APART = 0.35
-"""Together they outlast two of a target's time-outs."""
+SECONDS_APART = 0.15
+LEAST_SAMPLES = 24
+LEAST_SECONDS = 22
+"""Longer than two of a target's time-outs."""
 
 
 def measure(count: int) -> Finding:
@@ -40,6 +42,8 @@ async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency
     await us.start()
     await us.warm_up(_spread("warm", TARGETS, 1))
     usual = await _sample(us, "usual")
+    # Or their timers would fire among the next samples.
+    await us.finish([subject for subject, ready in world.wanted.items() if not ready])
     await world.quiet()
 
     for name in DEAD:
@@ -58,18 +62,15 @@ async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency
 
 
 async def _sample(us: Us, prefix: str) -> Latency:
-    async def settle(subject: job.Subject) -> float:
-        took = await us.event_to_report_ms(subject)
-        # Or the waiting runs would pile up, and weigh on the later samples.
-        await us.ready_to_report_ms(subject)
-        return took
-
-    samples = []
-    async with asyncio.TaskGroup() as tasks:
-        for subject in _spread(prefix, HEALTHY, SAMPLES // len(HEALTHY)):
-            samples.append(tasks.create_task(settle(subject)))
-            await asyncio.sleep(SECONDS_APART)
-    return Latency.of([sample.result() for sample in samples])
+    """One at a time: ten watches on one server make each cluster dear, and a queue would be measured instead."""
+    times: list[float] = []
+    began = time.monotonic()
+    for subject in _spread(prefix, HEALTHY, 50):
+        times.append(await us.event_to_report_ms(subject))
+        await asyncio.sleep(SECONDS_APART)
+        if len(times) >= LEAST_SAMPLES and time.monotonic() - began >= LEAST_SECONDS:
+            break
+    return Latency.of(times)
 
 
 def _spread(prefix: str, targets: list[str], each: int) -> list[job.Subject]:

@@ -9,8 +9,8 @@ from benchmarks.findings import Finding, Latency, Score
 from benchmarks.world import World, in_fresh_world
 
 QUIET, BUSY = "quiet.example.com", "busy.example.com"
-IDLE_SAMPLES = 20
-SECONDS_APART = 0.4
+SAMPLES = 20
+SECONDS_APART = 0.15
 
 
 def measure(count: int) -> Finding:
@@ -36,22 +36,22 @@ async def _latencies(world: World, size: int, idle: bool) -> dict[str, Latency]:
     await us.warm_up(job.subjects("warm", 10, organization=QUIET))
     if idle:
         times = []
-        for subject in job.subjects("idle", IDLE_SAMPLES, organization=QUIET):
+        for subject in job.subjects("idle", SAMPLES, organization=QUIET):
             times.append(await us.event_to_report_ms(subject))
             await asyncio.sleep(SECONDS_APART)
         found["idle"] = Latency.of(times)
+        await us.finish([subject for subject, ready in world.wanted.items() if not ready])
+        await world.quiet()
 
     burst = job.subjects("busy", size, organization=BUSY)
     await us.add(burst)
     await us.announce(burst)
     probes = []
-    # By the clock, and not each after the last: a slow answer must not thin out its own samples.
+    # Evenly over the burst's first half, and not each after the last: slow answers must not thin out the samples.
     async with asyncio.TaskGroup() as tasks:
-        for subject in job.subjects("quiet", size, organization=QUIET):
+        for index, subject in enumerate(job.subjects("quiet", SAMPLES, organization=QUIET)):
+            await world.arrivals.wait_for_some("Applied", burst, index * size // (2 * SAMPLES))
             probes.append(tasks.create_task(us.event_to_report_ms(subject)))
-            await asyncio.sleep(SECONDS_APART)
-            if world.arrivals.count("Applied", burst) >= size / 2:
-                break
     await world.arrivals.wait("Applied", burst)
     await us.check()
     return found | {"burst": Latency.of([probe.result() for probe in probes])}

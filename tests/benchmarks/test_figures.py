@@ -20,7 +20,9 @@ def phase(seconds, cpu_ms):
 
 
 def test_ratios_stand_against_floors_and_ceilings():
-    us = Fleet({"burst": phase(10, 100), "repeat": phase(1, 20)}, 230, Latency(60, 50, 90), 3, {"APPLY gates": 2}, {})
+    us = Fleet(
+        {"burst": phase(10, 100), "repeat": phase(1, 20)}, 230, Latency(60, 50, 90, 99), 3, {"APPLY gates": 2}, {}
+    )
     kopf = Fleet({"burst": phase(3, 30), "repeat": phase(1, 25)})
     assert [score.row() for score in compare({"us": us, "kopf": kopf})] == [
         ["Burst: our rate / kopf's", "0.3x", ">= 0.25x met", ">= 0.5x MISSED"],
@@ -34,7 +36,7 @@ def test_ratios_stand_against_floors_and_ceilings():
 
 
 def test_p95_is_a_measured_time():
-    assert Latency.of(range(60, 0, -1)) == Latency(60, 30.5, 57)
+    assert Latency.of(range(60, 0, -1)) == Latency(60, 30.5, 57, 60)
 
 
 def test_leases_and_dry_runs_are_no_writes():
