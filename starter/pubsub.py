@@ -16,7 +16,7 @@ from cls_controller.api.settings import Settings
 from starter.routing import Router
 
 log = structlog.get_logger()
-MAX_OUTSTANDING = 200
+MAX_OUTSTANDING = 1000
 LEASE_SECONDS = 15
 """How soon the messages that a killed starter held go to another. The library's default is a minute."""
 STARTUP_SECONDS = 30

@@ -2,7 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
+from weakref import WeakValueDictionary
 
 import structlog
 from opentelemetry.trace import SpanKind
@@ -25,6 +27,7 @@ log = structlog.get_logger()
 EVENTS = Counter("cls_events", "Messages, by what became of them.", ["result"])
 for _result in ("accepted", "returned", "malformed", "unknown", "rejected"):
     EVENTS.labels(_result)
+LANE = 16
 HOLD_SECONDS = 30
 """How long a message is held while it cannot be handed over. Refusing it at once would only bring it straight back."""
 
@@ -34,6 +37,7 @@ class Router:
         self._runtime = runtime
         self._configs = configs
         self._floor = floor
+        self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._ticks = Ticks(runtime) if runtime.settings.absorb_ticks else None
 
     async def handle(self, data: bytes, attributes: Mapping[str, str], message_id: str) -> bool:
@@ -47,7 +51,7 @@ class Router:
     async def _handle(self, data: bytes, attributes: Mapping[str, str], message_id: str) -> bool:
         try:
             event = parse_event(data, attributes)
-            async with asyncio.timeout(HOLD_SECONDS):
+            async with asyncio.timeout(HOLD_SECONDS), self._lane(event.hint):
                 await self._route(event)
         except BadEvent as error:
             log.warning("event dropped", message_id=message_id[:100], problem=str(error))
@@ -61,6 +65,12 @@ class Router:
         log.debug("event accepted", type=event.hint.reason, subject=event.subject.id)
         EVENTS.labels("accepted").inc()
         return True
+
+    def _lane(self, hint: Hint) -> AbstractAsyncContextManager[None]:
+        """One organization's burst waits here, so that another's event reaches Temporal, and its fairness, at once."""
+        if not (hint.organization or hint.is_news):
+            return nullcontext()
+        return self._lanes.setdefault(hint.organization.name if hint.organization else "", asyncio.Semaphore(LANE))
 
     async def _route(self, event: Event) -> None:
         existing: set[InstanceRef] = set()

@@ -16,7 +16,7 @@ log = structlog.get_logger()
 ABSORBED = Counter("cls_ticks_absorbed", "Periodic events that needed no run, for each instance.", ["config"])
 CONCURRENCY = 8
 PROOF_SECONDS = 2
-TURN_SECONDS = 15
+TURN_SECONDS = 25
 """Past either, the tick goes to the workers."""
 REST_SECONDS = 5
 """After a proof ran out of time, all ticks do: a target that hangs must not hold up the events behind them."""

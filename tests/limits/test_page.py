@@ -115,6 +115,7 @@ FIGURES = {
     "Wakes that one worker": [DEFAULTS.wake_rate],
     "Wakes that one starter": [floor.MAX_IN_FLIGHT],
     "Events held": [pubsub.MAX_OUTSTANDING],
+    "Events of one organization": [routing.LANE],
     "An event that cannot": [routing.HOLD_SECONDS],
     "A run's history": [pacing.MAX_HISTORY],
 }

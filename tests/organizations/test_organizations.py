@@ -1,6 +1,9 @@
 """An organization, from the event to templates, labels, Temporal and the backend's routes."""
 
+import asyncio
 import json
+import uuid
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client import REGISTRY
@@ -10,6 +13,8 @@ from cls_controller.steps.runtime import open_runtime
 from clsctl.devstack.backend import CLUSTER_TOPIC
 from clsctl.devstack.waiting import eventually
 from starter.events import BadEvent, parse_event
+from starter.floor import MAX_IN_FLIGHT, Floor
+from starter.routing import LANE, Router
 from tests.support.engine import Engine
 from tests.support.world import config_map
 
@@ -153,3 +158,26 @@ async def test_event_naming_another_organization_is_rejected_and_counted(world, 
         await world.backend.publish(CLUSTER_TOPIC, event(cluster["id"], "deleted", organization_id="other"), {})
         await eventually(lambda: counted("rejected") == before + 2)
         assert (await controller.handle(cluster).describe()).run_id == run.run_id
+
+
+async def test_event_passes_another_organizations_burst_in_the_starter(world, engine):
+    await engine.configure(SHOWN)
+    config, loaded, held = await engine.runtime.configs.get(world.config), asyncio.Event(), []
+    loaded.set()
+
+    async def wake(ref, hint):
+        if hint.organization == ACME:
+            held.append(ref)
+            await asyncio.Event().wait()
+
+    async with asyncio.TaskGroup() as tasks:
+        configs = SimpleNamespace(loaded=loaded, serving=lambda kind: [config])
+        router = Router(engine.runtime, configs, Floor(wake, tasks))
+        created = [event(str(uuid.uuid4()), "created", organization_domain=ACME.domain) for _ in range(MAX_IN_FLIGHT)]
+        burst = [tasks.create_task(router.handle(each, {}, "")) for each in created]
+        await eventually(lambda: len(held) >= LANE)
+
+        assert await router.handle(event(ID, "created", organization_domain=OTHER.domain), {}, "")
+        assert len(held) == LANE
+        for task in burst:
+            task.cancel()
