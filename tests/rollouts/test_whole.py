@@ -2,6 +2,7 @@
 
 import json
 
+from clsctl.devstack.backend.events import lifecycle_event
 from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import each_of
 from tests.rollouts.helpers import create_clusters, look, release, settings_of, versions
@@ -86,7 +87,8 @@ async def test_bad_edit_is_exposed_stops_at_the_canary_and_rolls_back_although_t
         assert (await staging_of(world)).items() >= {"state": "Staging", "step": 1, "waiting": 1}.items()
         await world.backend.start()
         # Events arrive meanwhile for clusters outside the step.
-        await each_of(others[:10], lambda cluster: world.backend.reconcile_cluster(cluster["id"]))
+        late = [lifecycle_event(world.backend.subjects[cluster["id"]], "created") for cluster in others[:10]]
+        await each_of(late, world.backend.emit)
         await controller.spawn("worker")
 
         async def rolled_back():
