@@ -3,8 +3,9 @@
 BIN := .venv/bin
 STAMP := .venv/.installed
 CANDIDATES := $(or $(PYTHON),python3 python3.13 python3.12 python3.11 python3.14 python)
-# Where Python may not write bytecode, each of the tests' many processes would compile the source again.
-PYTEST := $(BIN)/python -m compileall -q activities cls_controller clsctl starter worker workflows && $(BIN)/pytest -n 2 --dist loadfile
+# Without bytecode, each of the many processes of a test or a storm would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 
 # $(call new_venv,FOLDER) makes a virtual environment with the first Python that is new enough.
@@ -35,7 +36,7 @@ test-e2e: tools go-tools ## Run only the tests of the whole product and of its i
 	$(PYTEST) tests/e2e tests/deploy $(ARGS)
 
 test-scaled: tools go-tools ## Run the tests with three workers that remember nothing between steps
-	export TEST_WORKERS=3 MEMO_SIZE=0; $(PYTEST) $(ARGS)
+	TEST_WORKERS=3 MEMO_SIZE=0 $(PYTEST) $(ARGS)
 
 fuzz: go-tools ## Fuzz the parsers at length (FUZZ=30 times as long as the tests do), and try the costly limits
 	FUZZ=$(or $(FUZZ),30) $(BIN)/pytest --timeout 0 tests/fuzz tests/limits $(ARGS)

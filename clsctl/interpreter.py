@@ -1,4 +1,4 @@
-"""Python's event loop and garbage collector, set for a process that runs long and is busy."""
+"""Python's garbage collector and event loop, set for speed."""
 
 import asyncio
 import gc
@@ -7,10 +7,14 @@ from collections.abc import Coroutine
 from typing import Any
 
 
-def run_fast(main: Coroutine[Any, Any, None]) -> None:
-    # What is loaded by now lives as long as the process, and a pass makes thousands of objects that die young.
+def collect_seldom() -> None:
+    """What is loaded by now lives as long as the process. Imports and passes each make many thousands of objects."""
     gc.freeze()
-    gc.set_threshold(20_000, 5, 5)
+    gc.set_threshold(50_000, 5, 5)
+
+
+def run_fast(main: Coroutine[Any, Any, None]) -> None:
+    collect_seldom()
     if sys.platform == "win32":
         asyncio.run(main)
     else:

@@ -8,6 +8,7 @@ import typer
 
 from cls_controller.api.errors import ControllerError, SetupError
 from clsctl import authoring, diff, rollouts
+from clsctl.interpreter import collect_seldom, run_fast
 from clsctl.operate import commands as operate
 from clsctl.options import Context, Kubeconfig, Namespace
 from clsctl.terminal import Format, print_documents, say, tell
@@ -65,7 +66,6 @@ def dev(
 
 def _serve(controller_name: str, kubeconfig: str, *, worker: bool, starter: bool) -> None:
     from cls_controller.api.settings import Settings
-    from clsctl.interpreter import run_fast
     from clsctl.serve import serve
 
     run_fast(serve(Settings.load(controller_name=controller_name), kubeconfig, worker=worker, starter=starter))
@@ -199,6 +199,7 @@ app.command(epilog=authoring.SCHEMA_EPILOG)(authoring.schema)
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except ControllerError as error:

@@ -15,12 +15,17 @@ from clsctl.devstack.node import Node
 from clsctl.devstack.processes import loopback_exemption
 from clsctl.devstack.pubsub import INSTALL_HINT, PubSubEmulator
 from clsctl.devstack.temporal import Temporal
+from clsctl.interpreter import collect_seldom
 
 pytest_plugins = ["tests.support.fixtures"]
 
 # Google's clients would otherwise look for credentials at the metadata address.
 os.environ["NO_GCE_CHECK"] = "true"
 os.environ.update(loopback_exemption(os.environ))
+
+
+def pytest_collection_finish():
+    collect_seldom()
 
 
 @pytest.fixture(scope="session")
