@@ -6,11 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 
-from chaos.plan import MIN_CLUSTERS
+from chaos.plan import MIN_CLUSTERS, make_plan, short_plan
 from chaos.safeguards import SAFEGUARDS
 from chaos.seeds import hits_table, run_seed
-from chaos.storm import Options
+from chaos.storm import SHORT, Options
 from cls_controller.api.errors import SetupError
 from clsctl.devstack.install import ensure_tools
 from clsctl.devstack.processes import loopback_exemption
@@ -19,13 +20,13 @@ from clsctl.devstack.processes import loopback_exemption
 def main() -> int:
     arguments = _parser().parse_args()
     os.environ.update(loopback_exemption(os.environ))
-    # The Go servers then spend less on idle threads.
-    os.environ.setdefault("GOMAXPROCS", "1")
     ensure_tools()
-    options = Options(patience=arguments.patience, without=arguments.without or "")
+    options = replace(SHORT if arguments.short else Options(), without=arguments.without or "")
+    options = replace(options, patience=arguments.patience or options.patience)
+    plans = [short_plan(seed) if arguments.short else make_plan(seed, arguments.clusters) for seed in arguments.seeds]
     # A fresh process for each seed, so that its CPU time and its children are its own.
     with multiprocessing.get_context("spawn").Pool(arguments.jobs, maxtasksperchild=1) as pool:
-        results = pool.starmap(run_seed, [(seed, arguments.clusters, options) for seed in arguments.seeds], 1)
+        results = pool.starmap(run_seed, [(plan, options) for plan in plans], 1)
     passed = sum(not result.violations for result in results)
     print(f"\n{hits_table(results)}\n\n{passed} of {len(results)} seeds passed")
     if options.without:
@@ -39,9 +40,11 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m chaos", description="Run storms of faults on the local stack.")
     add = parser.add_argument
     add("--seed", "--seeds", dest="seeds", type=_seeds, default=[1], metavar="N|A-B", help="default: 1")
-    add("--clusters", type=_at_least(MIN_CLUSTERS), default=200, metavar="N", help="default: %(default)s")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--short", action="store_true", help=f"{MIN_CLUSTERS} clusters, and none of the slowest faults")
+    size.add_argument("--clusters", type=_at_least(MIN_CLUSTERS), default=200, metavar="N", help="default: %(default)s")
     add("--jobs", type=_at_least(1), default=1, metavar="N", help="seeds to run at once; default: %(default)s")
-    add("--patience", type=_at_least(1), default=Options.patience, metavar="SECONDS", help="time to heal")
+    add("--patience", type=_at_least(1), metavar="SECONDS", help="time to heal")
     add("--without", choices=SAFEGUARDS, help="remove a safeguard, to see the checker fail")
     return parser
 

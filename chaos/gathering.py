@@ -15,7 +15,7 @@ _OPEN = "ExecutionStatus = 'Running'"
 async def read_world(stack: Stack, record: Record) -> World:
     subjects = stack.backend.subjects.items()
     reports = {subject_id: report for subject_id, subject in subjects for report in subject.reports.values()}
-    return World(record, await read_objects(stack), reports, await open_runs(stack))
+    return World(record, await read_objects(stack), reports)
 
 
 async def read_objects(stack: Stack) -> dict[Key, Json]:

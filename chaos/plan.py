@@ -49,6 +49,8 @@ _REPEATED = (
     *(Fault.API_429, Fault.API_500, Fault.API_NO_REPLY, Fault.BACKEND_SLOW, Fault.BACKEND_PROXY_404),
     *(Fault.BACKEND_DENIES_ALL, Fault.BACKEND_500, Fault.BACKEND_HTML, Fault.BACKEND_CUT_OFF),
 )
+# Each of these costs seconds of starting a program, or of waiting out a Lease.
+_SLOW = {Fault.KILL_WORKER, Fault.KILL_STARTER, *_SINGLE} - {Fault.TEMPORAL_WIPE, Fault.BACKEND_ABSENT}
 MIN_CLUSTERS = 12
 SPARE = "spare"
 STARTERS = ("starter-1", "starter-2")
@@ -115,6 +117,10 @@ def make_plan(seed: int, clusters: int, faults: Collection[Fault] = tuple(Fault)
     return Plan(seed, frozenset(faults), steps, [change for number in range(40) for change in planner.spare(number)])
 
 
+def short_plan(seed: int) -> Plan:
+    return make_plan(seed, MIN_CLUSTERS, set(Fault) - _SLOW)
+
+
 class _Planner:
     """Times run from 0 to 1, and only give the order."""
 
@@ -158,7 +164,7 @@ class _Planner:
     def add_edits_and_strikes(self, hits: int) -> None:
         between = self.random.uniform
         self._add(between(0.15, 0.35), Edit(1))
-        self._add(between(0.5, 0.95), Edit(2))
+        self._add(between(0.45, 0.8), Edit(2))
         for starter in STARTERS:
             self._add(between(0.05, 0.9), Strike(Fault.KILL_STARTER, target=starter))
         self._add(between(0.05, 1), Strike(Fault.KILL_WORKER, target=self.random.choice(WORKERS)))

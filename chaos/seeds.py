@@ -10,25 +10,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from chaos.checker.world import Violation
-from chaos.plan import Fault, make_plan
+from chaos.plan import Fault, Plan
 from chaos.storm import Options, Result, run_storm
 
 _SHOWN = 5
 """Violations of each claim."""
 
 
-def run_seed(seed: int, clusters: int, options: Options) -> Result:
+def run_seed(plan: Plan, options: Options) -> Result:
     """The folder stays only after a failure."""
-    folder = Path(tempfile.mkdtemp(prefix=f"chaos-{seed}-"))
+    folder = Path(tempfile.mkdtemp(prefix=f"chaos-{plan.seed}-"))
     try:
-        result = asyncio.run(run_storm(make_plan(seed, clusters), folder, options))
+        result = asyncio.run(run_storm(plan, folder, options))
     except KeyboardInterrupt:
         shutil.rmtree(folder, ignore_errors=True)
         raise
     except Exception:
         result = Result(Counter(), [Violation("the storm broke off", traceback.format_exc())], 0, 0)
     lines = [
-        f"seed {seed}: {'FAILED' if result.violations else 'passed'}; storm {result.storm_seconds:.0f} s, "
+        f"seed {plan.seed}: {'FAILED' if result.violations else 'passed'}; storm {result.storm_seconds:.0f} s, "
         f"healing {result.healing_seconds:.0f} s, CPU {sum(os.times()[:4]):.0f} s"
     ]
     for claim, count in Counter(violation.claim for violation in result.violations).items():

@@ -1,6 +1,7 @@
 """One storm: set the stage, play the plan, let the controller heal, and judge."""
 
 import asyncio
+import itertools
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -26,16 +27,20 @@ from clsctl.devstack.waiting import eventually
 
 WITHOUT = "CHAOS_WITHOUT"
 """The variable that tells `chaos.weakened` which safeguard to remove."""
+_LOOKS_PER_SWEEP = 4
 _BACKLOG = 30
 """Clusters that may wait for a report before the plan slows down."""
 
 
 @dataclass(frozen=True)
 class Options:
-    sweep_seconds: int = 15
-    patience: float = 300
+    sweep_seconds: int = 20
+    patience: float = 400
     """Seconds that the controller gets to heal."""
     without: str = ""
+
+
+SHORT = Options(sweep_seconds=3, patience=240)
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,10 @@ class _Storm:
             calmed = time.monotonic()
             self.board.note("the faults have stopped")
             await self._heal(calmed + self.options.patience)
+            still_open = await self._wind_down(calmed + self.options.patience + 10)
             healed = time.monotonic()
             world = await gathering.read_world(stack, record)
+            world.open_runs = still_open
         gathering.record_histories(stack, record)
         gathering.require_readable_histories(record)
         gathering.record_logs(stack, record)
@@ -215,16 +222,23 @@ class _Storm:
     async def _heal(self, deadline: float) -> None:
         """By sweeps and watches. Only node pools, which cannot be listed, get the backend's `reconcile` events."""
         stack = self.stack
-        while time.monotonic() < deadline:
-            if not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record)):
+        for look in itertools.count():
+            healed = not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record))
+            if healed or time.monotonic() > deadline:
                 break
-            for pool in stack.backend.living("nodepool"):
+            for pool in stack.backend.living("nodepool") if look % _LOOKS_PER_SWEEP == 0 else ():
                 if not pool.current_reports():
                     await stack.backend.reconcile_nodepool(pool.id, "generation_mismatch")
-            await asyncio.sleep(min(3, self.options.sweep_seconds / 2))
-        # Each sweep opens runs, so only without them can one tell which stay open.
-        await stack.client.get_schedule_handle(f"{NAMESPACE}/sweep").pause()
+            await asyncio.sleep(self.options.sweep_seconds / _LOOKS_PER_SWEEP)
+
+    async def _wind_down(self, deadline: float) -> list[str]:
+        """The runs that stay open. Each sweep opens some, so this can be told only once sweeps have stopped."""
+        await self.stack.client.get_schedule_handle(f"{NAMESPACE}/sweep").pause()
         quiet = 0
-        while quiet < 3 and time.monotonic() < deadline + 10:
-            quiet = 0 if await gathering.open_runs(stack) else quiet + 1
-            await asyncio.sleep(0.5)
+        while True:
+            runs = await gathering.open_runs(self.stack)
+            # Temporal's list lags a moment behind its runs.
+            quiet = 0 if runs else quiet + 1
+            if quiet == 3 or time.monotonic() > deadline:
+                return runs
+            await asyncio.sleep(1 if runs else 0.5)

@@ -59,7 +59,7 @@ class World:
     """Instances among them."""
     reports: dict[str, Json]
     """By the subject's id."""
-    open_runs: list[str]
+    open_runs: list[str] = field(default_factory=list)
 
 
 class Violation(NamedTuple):

@@ -22,7 +22,7 @@ LOOPBACK = "127.0.0.1"
 # closes and it kills the group. PR_SET_PDEATHSIG would be Linux only, miss grandchildren, and fire when
 # the starting thread ends. While the guard is ours, the group's id cannot pass to a stranger either.
 _GUARD = ("/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0")
-_BASIC_VARIABLES = ("PATH", "HOME", "TMPDIR", "JAVA_HOME", "GOMAXPROCS")
+_BASIC_VARIABLES = ("PATH", "HOME", "TMPDIR", "JAVA_HOME")
 
 
 class Process:
