@@ -73,6 +73,8 @@ class Change:
     """Set for a node pool."""
     fate: Fault | None = None
     """Of its event."""
+    after_report: bool = False
+    """The plan waits until the controller has served the subject once."""
 
 
 @dataclass(frozen=True)
@@ -146,20 +148,20 @@ class _Planner:
         self._add(born, cluster)
         if number in _FULL_LIFE:
             self._add(between(0.3, 0.6), self._updated(cluster), Fault.EVENT_DUPLICATED)
-            self._add(between(0.8, 1), replace(cluster, verb="delete"))
+            self._add(between(0.8, 1), replace(cluster, verb="delete", after_report=True))
         elif number == _OVERTAKEN:
             self._add(between(0.2, 0.5), self._updated(cluster), Fault.EVENT_REORDERED)
             self._add(between(0.5, 0.8), self._updated(cluster))
         elif number == _NOT_DELETED and Fault.EVENT_UNCOMMITTED in self.faults:
             self._add(between(0.3, 0.7), replace(cluster, verb="delete"), Fault.EVENT_UNCOMMITTED)
         elif number == _MISTAKEN:
-            self._add(between(0.8, 1), self._updated(cluster), Fault.EVENT_DROPPED)
+            self._add(between(0.8, 1), replace(self._updated(cluster), after_report=True), Fault.EVENT_DROPPED)
         elif number == _DENIED:
             self._add(born, self._pool(cluster))
             self._add(between(0.2, 0.4), Strike(Fault.BACKEND_DENIES_ONE, target=cluster.name))
         elif number == _VANISHING:
             self._add(born, self._pool(cluster))
-            self._add(between(0.4, 0.7), replace(cluster, verb="delete"), Fault.EVENT_DROPPED)
+            self._add(between(0.4, 0.7), replace(cluster, verb="delete", after_report=True), Fault.EVENT_DROPPED)
 
     def add_edits_and_strikes(self, hits: int) -> None:
         between = self.random.uniform

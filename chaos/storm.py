@@ -146,12 +146,18 @@ class _Storm:
 
     async def _change(self, change: Change) -> None:
         """Slows down for a controller that is behind, so that faults meet every stage of a cluster's life."""
+        if change.after_report:
+            await self._served(change.id)
         await self.changes.make(change)
         for _ in range(20):
             clusters = self.stack.backend.living("cluster")
             if sum(not cluster.current_reports() for cluster in clusters) <= _BACKLOG:
                 return
             await asyncio.sleep(0.1)
+
+    async def _served(self, subject_id: str) -> None:
+        subject = self.stack.backend.subjects[subject_id]
+        await eventually(lambda: subject.reports, what=f"a report on {subject_id}", timeout=self.options.patience)
 
     async def _edit(self, edition: int) -> None:
         async def applied() -> bool:
@@ -213,7 +219,7 @@ class _Storm:
     async def _deny(self, strike: Strike) -> None:
         """From when the cluster has objects to lose, and for long enough that sweeps see it missing."""
         [cluster] = [each for each in self.stack.backend.living("cluster") if each.body["name"] == strike.target]
-        await eventually(cluster.current_reports, what=f"a report on {strike.target}", timeout=240)
+        await self._served(cluster.id)
         with self.board.switched_on(strike) as hit:
             await self.changes.make(Change("reconcile", cluster.id, strike.target, {}))
             await hit.wait()
