@@ -1,1 +1,1 @@
-"""The programs that we are compared with. Each runs in its own process, and imports none of the product."""
+"""The programs that we are compared with. Of the product they take only its event loop and collector settings."""

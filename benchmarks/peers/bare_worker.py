@@ -1,6 +1,5 @@
 """The limit's worker. It applies and reports; it reads no subject, renders no template and keeps no inventory."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable
 
@@ -14,6 +13,7 @@ from benchmarks import job
 from benchmarks.job import Json
 from benchmarks.peers.applying import apply_all, kubernetes_session
 from benchmarks.peers.bare_workflow import Bare
+from clsctl.interpreter import run_fast
 
 
 def _empty_step(name: str) -> Callable[[Json], Awaitable[Json]]:
@@ -51,4 +51,4 @@ async def main() -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    run_fast(main())

@@ -9,6 +9,7 @@ import kopf
 
 from benchmarks import job
 from benchmarks.peers.applying import apply_all, kubernetes_session
+from clsctl.interpreter import run_fast
 
 
 @kopf.on.login()
@@ -53,4 +54,4 @@ def _report(ready: bool) -> job.Json:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.WARNING)
-    kopf.run(standalone=True, namespaces=[job.NAME])
+    run_fast(kopf.operator(standalone=True, namespaces=[job.NAME]))
