@@ -13,6 +13,7 @@ from cls_controller.planning.phases import outcome_of, shorten
 from cls_controller.planning.program import LookupProgram, Program
 from cls_controller.planning.readiness import Health
 from cls_controller.planning.rendering import LiveObjects, Renderer
+from cls_controller.planning.staging import revision_for
 from cls_controller.steps.reads import PassReads
 from cls_controller.steps.record import Record
 from cls_controller.steps.runtime import Runtime
@@ -70,6 +71,11 @@ class Context:
         if state.unsaved:
             raise Superseded("the pass moved to another worker before it was recorded")
         record = await Record.load(runtime, state.ref)
+        # After a lost workflow task, a step can run again although a later pass has applied a newer revision.
+        if record.status.applied_revision not in ("", state.revision):
+            config = await runtime.configs.get(state.ref.config)
+            if not config or revision_for(config, record.instance) != state.revision:
+                raise Superseded("the config changed during the pass")
         subject = await record.read_subject()
         if not isinstance(subject, Present) or subject.generation != state.generation:
             raise Superseded("the subject changed during the pass")

@@ -6,9 +6,11 @@ import re
 
 import pytest
 
+from cls_controller.api.passes import Pass
+from cls_controller.steps.passes import run_step
 from cls_controller.steps.runtime import open_runtime
 from clsctl.devstack.waiting import eventually
-from tests.objects.helpers import Crash, intercepting, managed, manifest, original_creates, placed
+from tests.objects.helpers import Crash, intercepting, managed, manifest, object_writes, original_creates, placed
 from tests.support.engine import Engine
 from tests.support.world import config_map, job, resource
 
@@ -128,3 +130,20 @@ async def test_crash_after_any_write_ends_in_the_same_world(world, engine, node,
     crashed = [crashed for _, crashed in disturbed]
     assert all(crashed[:10])
     assert not crashed[-1], "a stage has more writes than were tried; raise MOST_WRITES"
+
+
+async def test_step_that_runs_again_does_not_undo_a_newer_revision(world, engine, cluster):
+    await engine.configure(config_map("first"))
+    recorded = Pass(ref=world.ref(cluster), id="old")
+    while recorded.next != "apply":
+        recorded = await run_step(engine.runtime, recorded.next, recorded)
+    # This and the next pass happen in a workflow task that never reaches history.
+    await run_step(engine.runtime, "apply", recorded)
+    await engine.configure(config_map("first"), config_map("second"))
+    await engine.settle(cluster)
+    engine.writes.clear()
+
+    again = await run_step(engine.runtime, "apply", recorded)
+
+    assert object_writes(engine) == []
+    assert (again.outcome.reason, again.settled) == ("Superseded", False)
