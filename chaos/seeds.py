@@ -1,6 +1,5 @@
 """Running one seed in a folder of its own, and telling how it went."""
 
-import asyncio
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ import traceback
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+
+import uvloop
 
 from chaos.checker.world import Violation
 from chaos.plan import Fault, Plan
@@ -21,7 +22,7 @@ def run_seed(plan: Plan, options: Options) -> Result:
     """The folder stays only after a failure."""
     folder = Path(tempfile.mkdtemp(prefix=f"chaos-{plan.seed}-"))
     try:
-        result = asyncio.run(run_storm(plan, folder, options))
+        result = uvloop.run(run_storm(plan, folder, options))
     except KeyboardInterrupt:
         shutil.rmtree(folder, ignore_errors=True)
         raise
