@@ -3,16 +3,19 @@
 import asyncio
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
 import structlog
 from temporalio import activity
 
 from cls_controller.api.errors import ControllerError, TransientError
+from cls_controller.clients.calls import before_each_call
 
 log = structlog.get_logger()
 MARGIN = timedelta(seconds=2)
+STALL_SECONDS = 2
+QUICK_SECONDS = 7
 
 
 @asynccontextmanager
@@ -42,6 +45,22 @@ async def guarded() -> AsyncIterator[None]:
     finally:
         if beating:
             beating.cancel()
+
+
+@asynccontextmanager
+async def while_brisk() -> AsyncIterator[None]:
+    """Raises TimeoutError when one call hangs, or much later if all are slow: a busy worker gains nothing by it."""
+    now = asyncio.get_running_loop().time
+    at_the_latest = now() + QUICK_SECONDS
+
+    def extend(method: str) -> None:
+        # A shared request that began in this step may outlive it.
+        with suppress(RuntimeError):
+            deadline.reschedule(min(now() + STALL_SECONDS, at_the_latest))
+
+    async with asyncio.timeout(STALL_SECONDS) as deadline:
+        with before_each_call(extend):
+            yield
 
 
 async def _beat(timeout: timedelta) -> None:

@@ -1,12 +1,11 @@
 """One activity for each step of a pass, under the step's name."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 
 import structlog
 from temporalio import activity
 
-from activities.guard import guarded
+from activities.guard import guarded, while_brisk
 from activities.measuring import measured
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.passes import Pass, StepName
@@ -15,7 +14,6 @@ from cls_controller.steps.passes import STEPS, interrupted, run_step
 from cls_controller.steps.runtime import Runtime
 
 log = structlog.get_logger()
-QUICK_SECONDS = 2
 
 
 def pass_activities(runtime: Runtime) -> list[Callable[[Pass], Awaitable[Pass]]]:
@@ -42,7 +40,7 @@ def _activity(runtime: Runtime, step: StepName) -> Callable[[Pass], Awaitable[Pa
     async def briefly(state: Pass) -> Pass:
         """A step that proves slow starts over as a regular activity. Any step is safe to cut off, as in a crash."""
         try:
-            async with asyncio.timeout(QUICK_SECONDS):
+            async with while_brisk():
                 return await run_step(runtime, step, state)
         except TimeoutError:
             return state.then(step, quick=())

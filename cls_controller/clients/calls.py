@@ -1,6 +1,6 @@
-"""What surrounds each call to another service: a span, a count of failures, and a way to forbid writes."""
+"""What surrounds each call to another service: a span, a count of failures, and whatever its caller wants first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -20,26 +20,21 @@ for _service in get_args(Service):
     ERRORS.labels(_service, NO_ANSWER)
 
 
-_reads_only = ContextVar("reads_only", default=False)
-
-
-class NotJustReading(Exception):
-    """No ControllerError, so that no step can mistake it for a failure and carry on."""
+_before: ContextVar[Callable[[str], None]] = ContextVar("before", default=lambda method: None)
 
 
 @contextmanager
-def reads_only() -> Iterator[None]:
-    """Within it, any call but a GET raises NotJustReading before it is sent."""
-    token = _reads_only.set(True)
+def before_each_call(hook: Callable[[str], None]) -> Iterator[None]:
+    """The hook gets the method of each call made within, and may refuse the call by raising."""
+    token = _before.set(hook)
     try:
         yield
     finally:
-        _reads_only.reset(token)
+        _before.reset(token)
 
 
-def more_than_reading() -> None:
-    if _reads_only.get():
-        raise NotJustReading
+def announce(method: str) -> None:
+    _before.get()(method)
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,7 @@ class Call:
 @contextmanager
 def calling(service: Service, method: str, path: str = "") -> Iterator[Call]:
     """Give no `path` that a template made: it may hold a secret."""
-    if method != "GET":
-        more_than_reading()
+    announce(method)
     attributes = {"peer.service": service, "http.request.method": method}
     if path:
         attributes["url.path"] = path.partition("?")[0]

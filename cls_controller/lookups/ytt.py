@@ -17,7 +17,7 @@ from cls_controller.api.lookups import Reads
 from cls_controller.api.settings import Settings
 from cls_controller.clients.artifacts import download
 from cls_controller.clients.caching import Cache
-from cls_controller.clients.calls import more_than_reading
+from cls_controller.clients.calls import announce
 from cls_controller.clients.ytt import Ytt
 from cls_controller.planning.archives import ArchiveLimits, files_under, inner_path
 from cls_controller.planning.artifacts import FLUX_GROUP, FLUX_PLURALS, Artifact, api_version_of, artifact_of
@@ -37,8 +37,8 @@ class YttLookups:
         self._results: Cache[bytes | PermanentError] = Cache(settings.ytt_cache_size)
 
     async def look_up(self, request: Json, reads: Reads) -> Json:
-        # Only workers are sized for running a program.
-        more_than_reading()
+        # Not a GET, so a pass that may only read stops here: only workers are sized for running a program.
+        announce("RUN")
         source, values = request["source"], request.get("values") or {}
         kind, namespace, name = source["kind"], source.get("namespace") or reads.namespace, source["name"]
         try:

@@ -7,7 +7,7 @@ from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Hint, Inbox, Pass
 from cls_controller.api.refs import InstanceRef
-from cls_controller.clients.calls import NotJustReading, reads_only
+from cls_controller.clients.calls import before_each_call
 from cls_controller.steps.evaluate import evaluate_record
 from cls_controller.steps.memo import Memo
 from cls_controller.steps.passes import STEPS
@@ -18,17 +18,26 @@ AT_REST = (Phase.READY, Phase.GATED, Phase.SKIPPED)
 """Any other instance should have a run that shows what it waits for, or why it failed."""
 
 
+class _NotJustReading(Exception):
+    """No ControllerError, so that no step can mistake it for a failure and carry on."""
+
+
+def _refuse_all_but_reads(method: str) -> None:
+    if method != "GET":
+        raise _NotJustReading
+
+
 async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint: Hint) -> bool:
     """The real steps read everything anew, so this needs no watch and no second idea of what a pass does."""
     runtime = replace(runtime, memo=Memo(1))
     try:
-        with reads_only():
+        with before_each_call(_refuse_all_but_reads):
             record = await Record.load(runtime, ref)
             if (phase := record.status.phase) not in AT_REST:
                 return False
             state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
             while state.next:
                 state = await STEPS[state.next](runtime, state)
-    except (NotJustReading, ControllerError):
+    except (_NotJustReading, ControllerError):
         return False
     return state.settled and state.outcome is not None and state.outcome.phase == phase

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from activities import reconcile
+from activities import guard
 from cls_controller.api.passes import Pass
+from cls_controller.clients.calls import announce
 from cls_controller.clients.kubernetes import APPLY
 from cls_controller.steps.memo import Memo
 from cls_controller.steps.passes import run_step
@@ -46,7 +47,8 @@ def regular_activities(history):
 
 
 async def test_pass_on_the_home_cluster_needs_no_regular_activity(world, running, monkeypatch):
-    monkeypatch.setattr(reconcile, "QUICK_SECONDS", 25)
+    monkeypatch.setattr(guard, "STALL_SECONDS", 25)
+    monkeypatch.setattr(guard, "QUICK_SECONDS", 25)
     await running.configure(config_map())
     cluster = await world.backend.create_cluster("alpha")
     await world.reaches(cluster, "Ready")
@@ -93,3 +95,23 @@ async def test_pass_that_loses_its_memo_before_it_is_recorded_reports_nothing_an
     await engine.settle(cluster)
     [tracked] = (await world.instance(cluster)).status.inventory[0].receipt.objects
     assert tracked.uid == (await world.get("configmaps", "alpha-settings"))["metadata"]["uid"]
+
+
+async def test_quick_step_gets_more_time_with_each_call_but_not_past_its_limit(monkeypatch):
+    async def makes_a_call_and_hangs():
+        async with guard.while_brisk():
+            # From here on, only the limit on the whole step can end it.
+            monkeypatch.setattr(guard, "STALL_SECONDS", 3600)
+            announce("PATCH")
+            for _ in range(10):
+                await asyncio.sleep(0)
+            outlived_the_first_deadline.append(True)
+            await asyncio.Event().wait()
+
+    outlived_the_first_deadline = []
+    monkeypatch.setattr(guard, "STALL_SECONDS", 0)
+    monkeypatch.setattr(guard, "QUICK_SECONDS", 1)
+
+    with pytest.raises(TimeoutError):
+        await makes_a_call_and_hangs()
+    assert outlived_the_first_deadline

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 
-from activities import reconcile
+from activities import guard as activity_guard
 from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.settings import Settings
 from cls_controller.api.written import parse_duration
@@ -105,7 +105,7 @@ FIGURES = {
     "An instance that stays": [parse_duration(compiled().spec.timeout)],
     "A request to the home": [kubernetes.REQUEST_SECONDS],
     "A step of a pass": step_deadlines(),
-    "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, reconcile.QUICK_SECONDS],
+    "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
     "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
     "One such check": [ticks.PROOF_SECONDS, ticks.REST_SECONDS],
     "Waiting runs": [worker.MAX_CACHED_RUNS],
