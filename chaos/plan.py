@@ -177,7 +177,7 @@ class _Planner:
 
     def spare(self, number: int) -> list[Change]:
         cluster = self._cluster(f"{SPARE}{number}", "job")
-        return [cluster, self._updated(cluster), replace(cluster, verb="delete")]
+        return [cluster, replace(self._updated(cluster), after_report=True), replace(cluster, verb="delete")]
 
     def _add_any_cluster(self, name: str) -> None:
         [role] = self.random.choices(list(_ROLE_WEIGHTS), list(_ROLE_WEIGHTS.values()))
