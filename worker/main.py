@@ -1,10 +1,10 @@
 """The Temporal worker."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from temporalio.client import Client
-from temporalio.worker import Worker
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.fleet import fleet_activities
 from activities.reconcile import pass_activities
@@ -19,19 +19,16 @@ MAX_CACHED_RUNS = 300
 """A waiting run holds about 100 KiB, and its history is short enough to replay."""
 
 
-def workflow_runner() -> SandboxedWorkflowRunner:
-    """Our modules keep no state, and importing them again for every run would cost memory and time."""
-    shared = ("cls_controller", "workflows", "pydantic", "pydantic_core")
-    return SandboxedWorkflowRunner(restrictions=SandboxRestrictions.default.with_passthrough_modules(*shared))
-
-
 def build_worker(client: Client, runtime: Runtime) -> Worker:
     return Worker(
         client,
         task_queue=runtime.settings.task_queue,
         workflows=WORKFLOWS,
         activities=[*pass_activities(runtime), *fleet_activities(runtime, Waker(client, runtime.settings))],
-        workflow_runner=workflow_runner(),
+        # The tests replay every workflow in the sandbox. Here it would only repeat that check for each step.
+        workflow_runner=UnsandboxedWorkflowRunner(),
+        # Workflow code never blocks, so more threads would only compete for the interpreter.
+        workflow_task_executor=ThreadPoolExecutor(1),
         # Few slots leave a backlog on the server, where it is ordered fairly and other workers can take it.
         max_concurrent_workflow_tasks=16,
         max_concurrent_activities=100,

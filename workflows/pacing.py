@@ -18,7 +18,7 @@ _FIRST_AND_LONGEST = {
     Phase.PAUSED: (240.0, 240.0),
     Phase.AWAITING_APPROVAL: (240.0, 240.0),
 }
-_WATCHED = (60.0, 180.0)
+_WATCHED = (120.0, 180.0)
 
 
 def backoff(phase: Phase, waits: int, watched: bool = False) -> float:

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
 from temporalio import activity
 from temporalio.client import Client
-from temporalio.worker import Worker
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from benchmarks import job
 from benchmarks.job import Json
@@ -44,8 +44,9 @@ async def main() -> None:
             task_queue=job.NAME,
             workflows=[Bare],
             activities=[apply, report, *map(_empty_step, ("evaluate", "render", "observe"))],
-            # Like ours, it does not import its modules again for every run.
-            workflow_runner=SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("benchmarks")),
+            # As ours.
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            workflow_task_executor=ThreadPoolExecutor(1),
             max_concurrent_workflow_tasks=16,
         ).run()
 

@@ -7,8 +7,9 @@ import pytest
 from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from worker.main import WORKFLOWS, workflow_runner
+from worker.main import WORKFLOWS
 
 SAVED = sorted((Path(__file__).parent / "histories").glob("*.json"))
 
@@ -20,7 +21,10 @@ def load(path):
 
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 async def test_saved_history_replays(path):
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=workflow_runner(), data_converter=pydantic_data_converter)
+    # Workers run without the sandbox, so this is where a clock or a random number in a workflow is caught.
+    shared = SandboxRestrictions.default.with_passthrough_modules("cls_controller", "pydantic", "pydantic_core")
+    sandbox = SandboxedWorkflowRunner(restrictions=shared)
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=sandbox, data_converter=pydantic_data_converter)
     await replayer.replay_workflow(load(path))
 
 
