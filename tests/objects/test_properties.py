@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import NotYet, TransientError
 from cls_controller.api.inventory import Receipt, Tracked, key_of
@@ -156,6 +157,9 @@ class Model:
             settings=Settings(),
             instances=self.store,
             memo=Memo(0),
+            configs=SimpleNamespace(
+                get=self._gives(lambda: Config(metadata={}, status=ConfigStatus(revision=str(self.revision))))
+            ),
             revisions=SimpleNamespace(program=self._gives(lambda: self.program)),
             keys=SimpleNamespace(get=self._gives(lambda: InstallationKey(b"key"))),
             targets=SimpleNamespace(get=self._gives(lambda: self.target)),
