@@ -16,10 +16,9 @@ from cls_controller.api.digests import digest
 from cls_controller.api.instance import Instance, InstanceStatus, Phase
 from cls_controller.api.staging import RolloutSpec, Staging
 from cls_controller.api.written import parse_duration
-from cls_controller.planning.phases import ERRORS, first_few
+from cls_controller.planning.phases import ERRORS, HEALTHY, first_few
 
 EVERYONE = "f" * 32
-_HEALTHY = frozenset({Phase.READY, Phase.GATED, Phase.SKIPPED})
 _OUT_OF_PLAY = frozenset({Phase.PAUSED, Phase.OBSERVING, Phase.CANCELLED, Phase.DELETING, Phase.ORPHANED})
 
 Standing = Literal["updated", "waiting", "failed", "excused"]
@@ -40,7 +39,7 @@ def revision_for(config: Config, instance: Instance) -> str:
 
 def note_health(status: InstanceStatus, phase: Phase) -> None:
     """After a whole pass, so that a failure is blamed on the revision under which it began."""
-    if phase in _HEALTHY:
+    if phase in HEALTHY:
         status.healthy_on, status.failing_on = status.revision, ""
     elif phase in ERRORS:
         status.failing_on = status.failing_on or status.revision
@@ -168,7 +167,7 @@ def _standing(revision: str, staging: Staging, instance: Instance) -> Standing:
     if status.revision == revision:
         if status.phase == Phase.FAILED:
             return "failed"
-        if status.phase in _HEALTHY:
+        if status.phase in HEALTHY:
             return "updated"
         # A large fleet is never all at rest. Only what became unsettled during the bake holds the step up.
         since = status.unsettled_since or status.since
@@ -215,7 +214,7 @@ def _named(instances: Sequence[Instance]) -> str:
     """Without their messages, which may quote values."""
     names = [
         f"{each.spec.subject_name or each.spec.subject.id} ({each.status.reason})"
-        if each.status.phase not in _HEALTHY and each.status.reason
+        if each.status.phase not in HEALTHY and each.status.reason
         else each.spec.subject_name or each.spec.subject.id
         for each in instances
     ]

@@ -4,18 +4,15 @@ from dataclasses import replace
 
 from cls_controller.api.config import Config
 from cls_controller.api.errors import ControllerError
-from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Hint, Inbox, Pass
 from cls_controller.api.refs import InstanceRef
 from cls_controller.clients.calls import before_each_call
+from cls_controller.planning.phases import HEALTHY
 from cls_controller.steps.evaluate import evaluate_record
 from cls_controller.steps.memo import Memo
 from cls_controller.steps.passes import STEPS
 from cls_controller.steps.record import Record
 from cls_controller.steps.runtime import Runtime
-
-AT_REST = (Phase.READY, Phase.GATED, Phase.SKIPPED)
-"""Any other instance should have a run that shows what it waits for, or why it failed."""
 
 
 class _NotJustReading(Exception):
@@ -33,7 +30,8 @@ async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint:
     try:
         with before_each_call(_refuse_all_but_reads):
             record = await Record.load(runtime, ref)
-            if (phase := record.status.phase) not in AT_REST:
+            # Any other instance should have a run that shows what it waits for, or why it failed.
+            if (phase := record.status.phase) not in HEALTHY:
                 return False
             state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
             while state.next:
