@@ -22,6 +22,10 @@ def same_unit(one: Entry, other: Entry) -> bool:
     )
 
 
+def object_count(inventory: Inventory) -> int:
+    return sum(len(entry.receipt.objects) for entry in inventory)
+
+
 def find(inventory: Inventory, like: Entry) -> Entry | None:
     return next((entry for entry in inventory if same_unit(entry, like)), None)
 

@@ -2,6 +2,7 @@
 
 from cls_controller.api.instance import InstanceStatus, Phase
 from cls_controller.api.passes import Outcome, StepName
+from cls_controller.planning.inventory import object_count
 from cls_controller.planning.program import LIVE_VARIABLES, Program, Reader
 
 MAX_QUICK_OBJECTS = 50
@@ -11,8 +12,7 @@ _READINESS = ("ResourceNotReady", "DependencyNotReady", "ConditionNotTrue")
 def quick_steps(program: Program, status: InstanceStatus) -> tuple[StepName, ...]:
     if program.is_slow:
         return () if program.all_lookups else ("render",)
-    objects = sum(len(entry.receipt.objects) for entry in status.inventory)
-    return ("apply",) if objects <= MAX_QUICK_OBJECTS else ()
+    return ("apply",) if object_count(status.inventory) <= MAX_QUICK_OBJECTS else ()
 
 
 def is_watched(program: Program, status: InstanceStatus, outcome: Outcome, ready: str) -> bool:

@@ -72,7 +72,7 @@ async def prepare(
 
 def intend(context: Context, entry: Entry) -> None:
     recorded = inventory.record(context.status.inventory, entry)
-    if sum(len(each.receipt.objects) for each in recorded) > MAX_OBJECTS:
+    if inventory.object_count(recorded) > MAX_OBJECTS:
         problem = f"the instance would hold more than {MAX_OBJECTS} objects"
         raise PermanentError(problem, fix="split the config", reason="TooManyObjects")
     context.status.inventory = recorded

@@ -14,6 +14,7 @@ from cls_controller.api.triggers import Selector
 from cls_controller.planning.commands import take_in
 from cls_controller.planning.evidence import Patience, Verdict, approval_id, is_released, judge
 from cls_controller.planning.gates import closed_gate
+from cls_controller.planning.inventory import object_count
 from cls_controller.planning.pace import quick_steps
 from cls_controller.planning.phases import MAX_SUMMARY, outcome_of, shorten
 from cls_controller.planning.staging import revision_for
@@ -135,8 +136,7 @@ async def _towards_cleanup(record: Record, config: Config | None, state: Pass) -
 def _mark_absent(record: Record, reading: Missing) -> Outcome:
     status, subject = record.status, record.ref.subject
     status.absence = status.absence or Absence(id=reading.id, since=whole_seconds(utc_now()))
-    objects = sum(len(entry.receipt.objects) for entry in status.inventory)
-    what = f"all {objects} objects of the missing {subject.kind}"
+    what = f"all {object_count(status.inventory)} objects of the missing {subject.kind}"
     status.awaiting = [Awaited(id=approval_id(status.absence), what=what)]
     summary = (
         f"the backend does not know {reading.id}, but no event said that it was deleted; "
