@@ -132,11 +132,8 @@ def path_length(length):
 
 def with_tokens(count):
     """In both languages."""
-    return (
-        "{{ 1 }}" * (count // 3 - 1)
-        + "{{ (1) }}"[: 9 * (count % 3 == 2)]
-        + "{{ 1 }}x"[: 7 + count % 3] * (count % 3 < 2)
-    )
+    three_four_or_five = ("{{ 1 }}", "{{ 1 }}x", "{{ (1) }}")[count % 3]
+    return "{{ 1 }}" * (count // 3 - 1) + three_four_or_five
 
 
 def config_tokens(name, count):
