@@ -33,7 +33,9 @@ def custom_resource_definitions() -> list[Json]:
             "ControllerInstance",
             "One ControllerConfig applied to one subject. The controller creates and deletes these.",
             _schema(InstanceSpec, "The subject, and what people ask of this instance."),
-            _schema(InstanceStatus, "Where the instance stands, and what it has delivered."),
+            # Atomic, so that the API server does not record an owner for each of its fields.
+            _schema(InstanceStatus, "Where the instance stands, and what it has delivered.")
+            | {"x-kubernetes-map-type": "atomic"},
             {
                 "Config": ".spec.config",
                 "Subject": ".spec.subjectName",

@@ -1324,6 +1324,7 @@
                     none.
                   additionalProperties:
                     type: string
+              x-kubernetes-map-type: atomic
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
   metadata:

@@ -1700,6 +1700,7 @@ _crds: [{
 									}
 								}
 							}
+							"x-kubernetes-map-type": "atomic"
 						}
 					}
 				}
