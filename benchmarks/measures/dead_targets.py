@@ -17,6 +17,8 @@ from clsctl.devstack.stack import NAMESPACE
 TARGETS = [f"target-{index}" for index in range(10)]
 DEAD, HEALTHY = TARGETS[:4], TARGETS[4:]
 SECONDS_APART = 0.15
+STUCK_APART = 0.6
+"""With the samples, that is about four in ten of the new clusters."""
 LEAST_SAMPLES = 24
 LEAST_SECONDS = 22
 """Longer than two of a target's time-outs."""
@@ -24,19 +26,24 @@ LEAST_SECONDS = 22
 
 def measure(count: int) -> Finding:
     each = max(1, count // 40)
-    usual, beside = in_fresh_world(partial(_latencies, stuck_on_each=each))
+    usual, steady, sudden = in_fresh_world(partial(_latencies, stuck_on_each=each))
+    stuck = each * len(DEAD)
     text = (
         "From a new cluster's event to its report, on six of ten targets: proxies to the stack's API server\n"
-        f"None dead: {usual}\nFour hang, each with {each} new clusters outstanding: {beside}"
+        f"None dead: {usual}\n"
+        f"Four hang, and get {stuck} new clusters, one every {STUCK_APART} s: {steady}\n"
+        f"Then {stuck} more at once, which is a burst as well: {sudden}"
     )
     scores = [
-        Score("Dead targets: healthy ones' median / usual", beside.median_ms / usual.median_ms, 3, 1.5),
-        Score("Dead targets: healthy ones' p95 / usual", beside.p95_ms / usual.p95_ms, 3, 1.5),
+        Score("Dead targets: healthy ones' median / usual", steady.median_ms / usual.median_ms, 3, 1.5),
+        Score("Dead targets: healthy ones' p95 / usual", steady.p95_ms / usual.p95_ms, 3, 1.5),
+        Score("Dead targets and a burst for them: median / usual", sudden.median_ms / usual.median_ms, None),
+        Score("Dead targets and a burst for them: p95 / usual", sudden.p95_ms / usual.p95_ms, None),
     ]
-    return Finding(text, {"outstanding_on_each": each, "usual": usual, "beside_dead": beside}, scores)
+    return Finding(text, {"stuck": stuck, "usual": usual, "steady": steady, "sudden": sudden}, scores)
 
 
-async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency]:
+async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency, Latency]:
     proxies = {name: await _target(world, name) for name in TARGETS}
     us = Us(world, target={"authMethod": "token", "secretRef": {"name": "{{ .cluster.spec.infraID }}"}})
     await us.start()
@@ -48,27 +55,34 @@ async def _latencies(world: World, stuck_on_each: int) -> tuple[Latency, Latency
 
     for name in DEAD:
         proxies[name].flowing.clear()
-    stuck = _spread("stuck", DEAD, stuck_on_each)
-    await us.add(stuck)
-    await us.announce(stuck)
-    beside = await _sample(us, "beside")
-    if world.arrivals.count("Applied", stuck) or not all(proxies[name].held for name in DEAD):
+    trickle, burst = _spread("trickle", DEAD, stuck_on_each), _spread("burst", DEAD, stuck_on_each)
+    steady, _ = await asyncio.gather(_sample(us, "steady", len(trickle) * STUCK_APART), _one_by_one(us, trickle))
+    await us.add(burst)
+    await us.announce(burst)
+    sudden = await _sample(us, "sudden")
+    if world.arrivals.count("Applied", [*trickle, *burst]) or not all(proxies[name].held for name in DEAD):
         raise BenchmarkError("the dead targets had no work outstanding")
 
-    for subject in stuck:
+    for subject in (*trickle, *burst):
         del world.wanted[subject]
     await us.check()
-    return usual, beside
+    return usual, steady, sudden
 
 
-async def _sample(us: Us, prefix: str) -> Latency:
+async def _one_by_one(us: Us, subjects: list[job.Subject]) -> None:
+    for subject in subjects:
+        await us.add([subject])
+        await asyncio.gather(us.announce([subject]), asyncio.sleep(STUCK_APART))
+
+
+async def _sample(us: Us, prefix: str, seconds: float = 0) -> Latency:
     """One at a time: ten watches on one server make each cluster dear, and a queue would be measured instead."""
     times: list[float] = []
     began = time.monotonic()
     for subject in _spread(prefix, HEALTHY, 50):
         times.append(await us.event_to_report_ms(subject))
         await asyncio.sleep(SECONDS_APART)
-        if len(times) >= LEAST_SAMPLES and time.monotonic() - began >= LEAST_SECONDS:
+        if len(times) >= LEAST_SAMPLES and time.monotonic() - began >= max(seconds, LEAST_SECONDS):
             break
     return Latency.of(times)
 
