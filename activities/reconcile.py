@@ -1,5 +1,6 @@
 """One activity for each step of a pass, under the step's name."""
 
+import time
 from collections.abc import Awaitable, Callable
 
 import structlog
@@ -7,7 +8,9 @@ from temporalio import activity
 
 from activities.guard import guarded, while_brisk
 from activities.measuring import measured
+from activities.spacing import RetrySpacing
 from cls_controller.api.errors import ControllerError
+from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Pass, StepName
 from cls_controller.planning.phases import ERRORS
 from cls_controller.steps.passes import STEPS, interrupted, run_step
@@ -17,10 +20,11 @@ log = structlog.get_logger()
 
 
 def pass_activities(runtime: Runtime) -> list[Callable[[Pass], Awaitable[Pass]]]:
-    return [_activity(runtime, step) for step in STEPS]
+    spacing = RetrySpacing()
+    return [_activity(runtime, step, spacing) for step in STEPS]
 
 
-def _activity(runtime: Runtime, step: StepName) -> Callable[[Pass], Awaitable[Pass]]:
+def _activity(runtime: Runtime, step: StepName, spacing: RetrySpacing) -> Callable[[Pass], Awaitable[Pass]]:
     @activity.defn(name=step)
     async def run(state: Pass) -> Pass:
         return await measured(step, state, attempt)
@@ -35,6 +39,8 @@ def _activity(runtime: Runtime, step: StepName) -> Callable[[Pass], Awaitable[Pa
             if state.next is None and (outcome := state.outcome):
                 write = log.warning if outcome.phase in ERRORS else log.info
                 write("pass ended", phase=outcome.phase, reason=outcome.reason, summary=outcome.summary)
+                if state.slow and outcome.phase == Phase.RETRYING:
+                    return state.then(None, retry_after=spacing.book(outcome.reason, time.monotonic()))
             return state
 
     async def briefly(state: Pass) -> Pass:

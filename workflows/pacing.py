@@ -21,10 +21,10 @@ _FIRST_AND_LONGEST = {
 _WATCHED = (120.0, 180.0)
 
 
-def backoff(phase: Phase, waits: int, watched: bool = False) -> float:
+def backoff(phase: Phase, waits: int, watched: bool = False, at_least: float = 0) -> float:
     """Seconds, with jitter so that a fleet does not wake together."""
     first, longest = _WATCHED if watched else _FIRST_AND_LONGEST.get(phase, (2.0, 180.0))
-    return round(min(first * 2.0 ** min(waits, 16), longest) * workflow.random().uniform(0.8, 1.0), 2)
+    return round(min(max(first * 2.0 ** min(waits, 16), at_least), longest) * workflow.random().uniform(0.8, 1.0), 2)
 
 
 def history_is_long() -> bool:

@@ -132,7 +132,8 @@ class Reconcile:
         return result
 
     async def _wait(self, state: Pass) -> None:
-        seconds = min(backoff(self._outcome.phase, self._waits, state.watched), (state.recheck_within or 3600) + 0.5)
+        seconds = backoff(self._outcome.phase, self._waits, state.watched, state.retry_after)
+        seconds = min(seconds, (state.recheck_within or 3600) + 0.5)
         with suppress(TimeoutError):
             await workflow.wait_condition(
                 lambda: self._woken, timeout=seconds, timeout_summary=f"wait • {self._outcome.summary[:140]}"

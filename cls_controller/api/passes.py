@@ -130,6 +130,8 @@ class Pass(Frozen):
     """A watch should end the wait, so the timer is only a backstop."""
     recheck_within: float | None = None
     """Seconds until something falls due, however far the backoff has grown."""
+    retry_after: float = 0
+    """Seconds until its turn, when many others are retrying for the same reason."""
     subject_name: str = ""
     """For the run's details."""
     cause: Cause | None = None
