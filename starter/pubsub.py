@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import OrderedDict
 from contextlib import suppress
 from typing import Any
 
@@ -13,12 +14,13 @@ from google.cloud import pubsub_v1
 
 from cls_controller.api.errors import SetupError
 from cls_controller.api.settings import Settings
-from starter.routing import Router
+from starter.routing import EVENTS, Router
 
 log = structlog.get_logger()
 MAX_OUTSTANDING = 1000
 LEASE_SECONDS = 15
 """How soon the messages that a killed starter held go to another. The library's default is a minute."""
+MAX_REMEMBERED = 50_000
 STARTUP_SECONDS = 30
 PROBE_SECONDS = 10
 DRAIN_SECONDS = 5
@@ -45,6 +47,9 @@ class PullSource:
         self._client = client
         self._router = router
         self._handoffs: set[asyncio.Task[None]] = set()
+        self._accepted: OrderedDict[str, None] = OrderedDict()
+        """Ids of messages. Behind a backlog, some expire in the stream's buffers and come again. If those cost as much
+        as new ones, the next expire too, and the backlog never ends."""
 
     async def run(self) -> None:
         await asyncio.to_thread(self._check_reachable)
@@ -102,6 +107,10 @@ class PullSource:
         if not self.streaming:
             message.nack()
             return
+        if message.message_id in self._accepted:
+            EVENTS.labels("repeated").inc()
+            message.ack()
+            return
         task = asyncio.create_task(self._hand_over(message))
         self._handoffs.add(task)
         task.add_done_callback(self._handoffs.discard)
@@ -112,6 +121,10 @@ class PullSource:
             accepted = await self._router.handle(message.data, message.attributes, message.message_id)
         finally:
             (message.ack if accepted else message.nack)()
+        if accepted:
+            self._accepted[message.message_id] = None
+            if len(self._accepted) > MAX_REMEMBERED:
+                self._accepted.popitem(last=False)
 
     async def _drain(self) -> None:
         if self._handoffs:

@@ -25,7 +25,7 @@ from starter.ticks import Ticks
 
 log = structlog.get_logger()
 EVENTS = Counter("cls_events", "Messages, by what became of them.", ["result"])
-for _result in ("accepted", "returned", "malformed", "unknown", "rejected"):
+for _result in ("accepted", "repeated", "returned", "malformed", "unknown", "rejected"):
     EVENTS.labels(_result)
 LANE = 16
 HOLD_SECONDS = 30

@@ -1,8 +1,11 @@
 """Events by streaming pull from Google's Pub/Sub emulator."""
 
+import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
+from google.cloud.pubsub_v1.subscriber.message import Message
 from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
@@ -10,7 +13,7 @@ from cls_controller.templates import read_yaml
 from clsctl.devstack.backend import CLUSTER_TOPIC, NODEPOOL_TOPIC
 from clsctl.devstack.waiting import eventually
 from starter import routing
-from starter.pubsub import PullSource
+from starter.pubsub import PullSource, subscriber_client
 from tests.support.world import config_map
 
 
@@ -101,6 +104,31 @@ async def test_bad_events_are_acknowledged_while_good_ones_wait_for_a_config(
     assert ("ack", True) in answers
     assert (counted("malformed") - before[0], counted("unknown") - before[1]) == (1, 1)
     assert [each["event"] for each in logs].count("event dropped") == 2
+
+
+async def test_message_that_comes_again_is_routed_only_until_it_is_accepted(world, pulling, emulator, monkeypatch):
+    answers, routed, acknowledged = iter([False, True]), [], []
+
+    async def handle(data, attributes, message_id):
+        routed.append(message_id)
+        return next(answers)
+
+    def first_comes_too_late(message):
+        acknowledged.append(message.message_id)
+        (ack if len(acknowledged) > 1 else Message.nack)(message)
+
+    ack, before = Message.ack, counted("repeated")
+    monkeypatch.setattr(Message, "ack", first_comes_too_late)
+    await emulator.publish(world.namespace, CLUSTER_TOPIC, b"{}")
+    with subscriber_client(world.settings(**pulling)) as client:
+        source = PullSource(client, world.namespace, f"our-{CLUSTER_TOPIC}", SimpleNamespace(handle=handle))
+        pull = asyncio.create_task(source.run())
+        try:
+            await eventually(lambda: len(acknowledged) == 2)
+        finally:
+            pull.cancel()
+            await asyncio.wait([pull])
+    assert (routed, counted("repeated") - before) == (acknowledged, 1)
 
 
 async def test_production_config_yields_its_node_pool(world, controller, pulling, shared):
