@@ -47,6 +47,8 @@ from cls_controller.planning.differences import in_brief
 from cls_controller.planning.dry_render import dry_render
 from cls_controller.planning.phases import outcome_of
 from cls_controller.planning.rendering import Renderer
+from cls_controller.planning.versions import _remains
+from cls_controller.steps.context import Context
 from cls_controller.steps.delivery import intend
 from cls_controller.store.requests import set_paused
 from cls_controller.targets.queries import Queries
@@ -324,6 +326,20 @@ def instance_objects(count):
     assert len(context.status.inventory) == 2
 
 
+def warnings(count):
+    renderer = SimpleNamespace(warnings=[f"resource r{number}" for number in range(count)])
+    context = SimpleNamespace(status=SimpleNamespace(warnings=[]), renderer=renderer, safe=str)
+    Context.note_warnings(context, "resources")
+    return None if len(context.status.warnings) == count else f"{len(context.status.warnings)} are left"
+
+
+def kept_status(size):
+    """The object's names take some tens of bytes."""
+    status = json.loads(padded({"conditions": [{"type": "Complete"}]}, size))
+    [kept] = _remains([{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "status": status}])
+    return None if kept["status"] == status else f"only {', '.join(kept['status'])}"
+
+
 def problems(count):
     try:
         config(**{f"x{number}": 1 for number in range(count)})
@@ -439,6 +455,11 @@ async def from_api_server(answer, ask):
             return await ask(client)
         finally:
             await client.close()
+
+
+@blocking
+async def home_seconds(seconds):
+    assert await from_api_server(late(seconds), lambda client: client.get("/things/a", "a")) == {"id": "a"}
 
 
 @blocking

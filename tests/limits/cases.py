@@ -6,24 +6,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from activities import guard, spacing
 from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.templating import Scope
-from cls_controller.clients import artifacts, backend, maestro
+from cls_controller.clients import artifacts, backend, kubernetes, maestro
 from cls_controller.lookups import http
-from cls_controller.planning import archives, compiling, conditions, differences, phases, tarballs
+from cls_controller.planning import archives, compiling, conditions, differences, pace, phases, tarballs, versions
 from cls_controller.planning.archives import MIB
 from cls_controller.planning.bundles import encoding
 from cls_controller.planning.cls_subjects import cluster_subject
 from cls_controller.rules import paths
+from cls_controller.steps import context
 from cls_controller.store import requests
 from cls_controller.targets import queries
 from cls_controller.templates import engine, limits, looks_like_go, read_yaml, read_yaml_with_lines
 from cls_controller.templates.jinja import shapes
 from clsctl import files
-from starter import events
+from starter import events, floor, pubsub, routing, ticks
 from tests.limits import attempts as a
+from tests.limits import waits as w
 from tests.limits.attempts import DEFAULTS
 from tests.ytt.sources import member, packed
+from workflows import pacing
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ def in_both_engines(name, value, attempt, says, *, costly_in_jinja=False):
     }
 
 
+TARGET_SECONDS = DEFAULTS.target_timeout.seconds
 LIMITS = {
     "resources": Limit(config.MAX_RESOURCES, a.resources, "spec.resources: exceeds the limit of 200 items"),
     "fragments": Limit(config.MAX_FRAGMENTS, a.fragments, "spec.fragments: exceeds the limit of 200 items"),
@@ -86,12 +91,15 @@ LIMITS = {
     "preview line": Limit(differences.MAX_LINE, a.preview_line, r"\(shortened\)"),
     "pause reason": Limit(requests.MAX_REASON, a.pause_reason, "500 are left"),
     "objects of an instance": Limit(inventory.MAX_OBJECTS, a.instance_objects, "more than 1000 objects"),
+    "warnings": Limit(context.MAX_WARNINGS, a.warnings, "10 are left"),
+    "kept status": Limit(versions.MAX_REMAINS, a.kept_status, "only conditions", margin=100),
     "problems": Limit(errors.MAX_PROBLEMS, a.problems, "more than 50 problems"),
     "event": Limit(events.MAX_BYTES, a.event_size, "larger than 1048576 bytes"),
     "organization": Limit(253, a.organization_length, "its organization"),
     "backend size": Limit(backend.MAX_ANSWER, a.backend_size, "is over 16777216 bytes"),
     "backend depth": Limit(json_text.MAX_DEPTH, a.backend_depth, "nests beyond the limit of 200"),
     "backend time": Limit(backend.REQUEST_SECONDS, a.backend_seconds, "Timeout", margin=2, costly=True),
+    "home time": Limit(kubernetes.REQUEST_SECONDS, a.home_seconds, "Timeout", margin=2, costly=True),
     "lookup size": Limit(DEFAULTS.lookup_max_bytes, a.lookup_size, "16777216 bytes; .* LOOKUP_MAX_BYTES"),
     "lookup depth": Limit(json_text.MAX_DEPTH, a.lookup_depth, "nests beyond the limit of 200"),
     "lookup time": Limit(DEFAULTS.lookup_timeout.seconds, a.lookup_seconds, "LOOKUP_TIMEOUT", margin=2, costly=True),
@@ -112,6 +120,29 @@ LIMITS = {
     "ytt output": Limit(
         DEFAULTS.ytt_max_output_mib * MIB, a.ytt_output, "YTT_MAX_OUTPUT_MIB", costly=True, caps_memory=False
     ),
+    "target time": Limit(TARGET_SECONDS, partial(w.target_seconds, 9), "TARGET_TIMEOUT", margin=1),
+    "target time, ten objects": Limit(2 * TARGET_SECONDS, partial(w.target_seconds, 10), "TARGET_TIMEOUT", margin=1),
+    "target calls": Limit(DEFAULTS.target_concurrency, w.target_calls, "^TargetBusy$"),
+    "idle client": Limit(DEFAULTS.target_idle.seconds, w.idle_seconds, "closed", margin=6),
+    "watches": Limit(DEFAULTS.max_watches, w.watches, "^1 waited 5 s"),
+    "silent agent": Limit(DEFAULTS.maestro_agent_timeout.seconds, w.agent_seconds, "within 120 s", margin=1),
+    "unsettled": Limit(3600, w.unsettled_seconds, "Failed: not settled within", margin=1),
+    "local step": Limit(30, partial(w.step_seconds, 30), "StepTimeout", margin=3),
+    "regular step": Limit(120, partial(w.step_seconds, 120), "StepTimeout", margin=3),
+    "quick request": Limit(guard.STALL_SECONDS, w.quick_apply, "regular", margin=1),
+    "quick apply": Limit(guard.QUICK_SECONDS, lambda seconds: w.quick_apply(*[1] * seconds), "regular", margin=1),
+    "quick objects": Limit(pace.MAX_QUICK_OBJECTS, w.quick_objects, "regular"),
+    "retries": Limit(spacing.BURST, w.retries, "^1 waited 0.5 s"),
+    "history": Limit(pacing.MAX_HISTORY, w.history_events, "continues as new"),
+    "wakes of one": Limit(floor.BURST, w.wakes_of_one, "^1 waited 2 s"),
+    "wakes in flight": Limit(floor.MAX_IN_FLIGHT, w.wakes_in_flight, "^1 waited 1 s"),
+    "wake rate": Limit(int(DEFAULTS.wake_rate), w.wakes_in_a_second, "into the next second"),
+    "events at once": Limit(routing.LANE, w.events_at_once, "^1 waited 1 s"),
+    "event held": Limit(routing.HOLD_SECONDS, w.event_seconds, "put back", margin=1),
+    "events remembered": Limit(pubsub.MAX_REMEMBERED, w.remembered_events, "routed again", costly=True),
+    "ticks at once": Limit(ticks.CONCURRENCY, w.ticks_at_once, "^1 waited 1 s"),
+    "tick's check": Limit(ticks.PROOF_SECONDS, w.tick_seconds, "starts a run", margin=1),
+    "tick's turn": Limit(ticks.TURN_SECONDS, partial(w.tick_turn_seconds, ticks.CONCURRENCY), "starts a run", margin=1),
 }
 
 

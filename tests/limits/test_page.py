@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from activities import guard as activity_guard
+from activities import spacing
 from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.settings import Settings
 from cls_controller.api.written import parse_duration
@@ -106,6 +107,7 @@ FIGURES = {
     "A request to the home": [kubernetes.REQUEST_SECONDS],
     "A step of a pass": step_deadlines(),
     "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
+    "Retries for one reason": [spacing.BURST, 1 / spacing.INTERVAL_SECONDS, spacing.LONGEST_SECONDS],
     "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
     "One such check": [ticks.PROOF_SECONDS, ticks.REST_SECONDS],
     "Waiting runs": [worker.MAX_CACHED_RUNS],
@@ -115,6 +117,7 @@ FIGURES = {
     "Wakes that one worker": [DEFAULTS.wake_rate],
     "Wakes that one starter": [floor.MAX_IN_FLIGHT],
     "Events held": [pubsub.MAX_OUTSTANDING],
+    "Ids of accepted": [pubsub.MAX_REMEMBERED],
     "Events of one organization": [routing.LANE],
     "An event that cannot": [routing.HOLD_SECONDS],
     "A run's history": [pacing.MAX_HISTORY],

@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+from activities import spacing
 from cls_controller.templates import read_yaml
 from clsctl.devstack.waiting import eventually
 from starter import objects
@@ -91,6 +92,26 @@ async def test_six_targets_settle_while_four_hang(world, far, gateway, controlle
             assert await far.names("configmaps") == [f"{name}-settings" for name in healthy]
         finally:
             gateway.open.set()
+
+
+async def test_retry_behind_a_dead_target_waits_its_turn_but_not_when_signalled(world, far, controller, monkeypatch):
+    # As if a crowd had booked the next minute.
+    monkeypatch.setattr(spacing, "BURST", 0)
+    monkeypatch.setattr(spacing, "INTERVAL_SECONDS", 3600)
+    await write_secret(world, {"config": kubeconfig_for(far.kubernetes, "already-expired")})
+    async with controller.running():
+        await controller.configure(config_map(), target=TARGET)
+        cluster = await world.backend.create_cluster("alpha")
+        await world.reaches(cluster, "Retrying", "Unauthorized")
+
+        async def timers():
+            events = (await controller.handle(cluster).fetch_history()).events
+            started = [event for event in events if event.HasField("timer_started_event_attributes")]
+            return [event.timer_started_event_attributes.start_to_fire_timeout.seconds for event in started]
+
+        assert all(48 <= seconds <= 60 for seconds in await eventually(timers))
+        await write_secret(world, {"config": kubeconfig_for(far.kubernetes)})
+        await world.reaches(cluster, "Ready", timeout=30)
 
 
 async def test_past_the_cap_a_watch_waits_for_a_free_one(engine_with):
