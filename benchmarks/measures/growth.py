@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from statistics import mean
 
 from benchmarks import job
 from benchmarks.contenders.us import Us
@@ -29,17 +30,20 @@ class Size:
 
 
 def measure(count: int) -> Finding:
-    small = in_fresh_world(partial(_settle, count=count))
-    tell(f"  {small}")
-    large = in_fresh_world(partial(_settle, count=FACTOR * count))
+    """The small fleet runs before and after the large one, since a shared machine's speed drifts in that time."""
+    runs = {}
+    for name, size in {"before": count, "large": FACTOR * count, "after": count}.items():
+        runs[name] = in_fresh_world(partial(_settle, count=size))
+        tell(f"  {runs[name]}")
+    large, small = runs["large"], (runs["before"], runs["after"])
     lines = ["Each Gate turns ready as it appears; the time is until all are reported Available"]
-    lines += [phase_table({"small": small.settling, "large": large.settling}), str(small), str(large)]
+    lines += [phase_table({name: run.settling for name, run in runs.items()}), *map(str, runs.values())]
     sizes = f"{FACTOR * count} against {count}"
     scores = [
-        Score(f"{sizes}: time", large.settling.seconds / small.settling.seconds, 12),
-        Score(f"{sizes}: our peak memory", large.peak_mib / small.peak_mib, 2),
+        Score(f"{sizes}: time", large.settling.seconds / mean(run.settling.seconds for run in small), 12),
+        Score(f"{sizes}: our peak memory", large.peak_mib / mean(run.peak_mib for run in small), 2),
     ]
-    return Finding("\n".join(lines), {"small": small, "large": large}, scores)
+    return Finding("\n".join(lines), runs, scores)
 
 
 async def _settle(world: World, count: int) -> Size:
