@@ -76,7 +76,8 @@ class Router:
         existing: set[InstanceRef] = set()
         if event.hint.deleted:
             # Cleanup outlives the config, and a cluster's deletion is the only word that its node pools get.
-            instances = await until_done(lambda: self._instances_under(event))
+            only = self._runtime.settings.only_config
+            instances = await until_done(lambda: self._runtime.instances.under(event.subject, config=only))
             _check_organization(event, instances)
             existing = {instance.ref for instance in instances}
             await asyncio.gather(*(self._floor.wake(ref, event.hint) for ref in existing))
@@ -104,10 +105,6 @@ class Router:
             if error.reason != "UnreadableInstance":
                 raise
             return None
-
-    async def _instances_under(self, event: Event) -> list[Instance]:
-        config = self._runtime.settings.only_config
-        return [instance async for instance in self._runtime.instances.all(config=config, under=event.subject)]
 
 
 def _check_organization(event: Event, instances: list[Instance]) -> None:

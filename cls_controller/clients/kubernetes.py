@@ -136,6 +136,20 @@ class KubeClient:
             for item in page.get("items") or []:
                 yield item
 
+    async def search(self, path: str, selector: str, *, accept: str = "application/json") -> list[Json]:
+        """For a few objects among many. It may lag by a moment, as it asks the server's cache.
+
+        Etcd has no index of labels: the server would decode the whole kind, and in a large fleet never answer in time.
+        """
+        try:
+            pages = self.pages(path, selector, accept=accept, query={"resourceVersion": "0"})
+            return [item async for page in pages for item in page.get("items") or []]
+        except ApiError as error:
+            # That is the answer until the cache of a new kind has filled.
+            if error.code != 429:
+                raise
+        return [item async for item in self.items(path, selector, accept=accept)]
+
     async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:
         async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
             async for line in response.content:

@@ -33,6 +33,18 @@ def parse_instance(body: Json) -> Instance:
         raise TransientError(problem, fix="undo the edit that was made to it", reason="UnreadableInstance") from None
 
 
+def _readable(body: Json) -> Instance | None:
+    try:
+        return parse_instance(body)
+    except TransientError as error:
+        log.warning("instance passed over", problem=str(error))
+        return None
+
+
+def _of_config(config: str) -> str:
+    return f"{CONFIG}={shorten_name(config)}" if config else ""
+
+
 def _id_label(subject: SubjectRef) -> str:
     return f"{GROUP}/{subject.kind}-id"
 
@@ -47,15 +59,15 @@ class Instances:
         body = await self._client.get(INSTANCES.path(ref.namespace, ref.name), ref.name)
         return parse_instance(body) if body else None
 
-    async def all(self, *, config: str = "", under: SubjectRef | None = None) -> AsyncIterator[Instance]:
-        """`under` a cluster are its own instances and its node pools'."""
-        wanted = {CONFIG: shorten_name(config)} | ({_id_label(under): under.id} if under else {})
-        selector = ",".join(f"{label}={value}" for label, value in wanted.items() if value)
-        async for body in self._client.items(self.path, selector):
-            try:
-                yield parse_instance(body)
-            except TransientError as error:
-                log.warning("instance passed over", problem=str(error))
+    async def all(self, *, config: str = "") -> AsyncIterator[Instance]:
+        async for body in self._client.items(self.path, _of_config(config)):
+            if instance := _readable(body):
+                yield instance
+
+    async def under(self, subject: SubjectRef, *, config: str = "") -> list[Instance]:
+        """Under a cluster are its own instances and its node pools'. One made a moment ago may be missing."""
+        selector = ",".join(filter(None, [_of_config(config), f"{_id_label(subject)}={subject.id}"]))
+        return list(filter(None, map(_readable, await self._client.search(self.path, selector))))
 
     async def any_exist(self) -> bool:
         page = await self._client.request("GET", self.path, query={"limit": "1"}, accept=METADATA_LIST)

@@ -38,7 +38,7 @@ class Originals:
             return {}
         found: BySubject = defaultdict(list)
         selector = f"{CONTROLLER}={shorten_name(controller)},!{INSTANCE}"
-        async for item in self._objects.client.items(resource.path(), selector, accept=METADATA_LIST):
+        for item in await self._objects.client.search(resource.path(), selector, accept=METADATA_LIST):
             metadata, labels = item["metadata"], labels_of(item)
             if (subject := labelled_subject(labels)) and not is_derived(item):
                 generation = labels.get(f"{subject.kind}-generation", "")
