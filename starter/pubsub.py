@@ -40,6 +40,11 @@ def subscriber_client(settings: Settings) -> Any:
         raise SetupError("there are no usable Google credentials for Pub/Sub", fix=fix) from None
 
 
+def _identity(message: Any) -> str:
+    """A restarted emulator gives out the same ids again."""
+    return f"{message.message_id} {message.publish_time.timestamp()}"
+
+
 class PullSource:
     def __init__(self, client: Any, project: str, subscription: str, router: Router) -> None:
         self.path = subscription if "/" in subscription else f"projects/{project}/subscriptions/{subscription}"
@@ -107,7 +112,7 @@ class PullSource:
         if not self.streaming:
             message.nack()
             return
-        if message.message_id in self._accepted:
+        if _identity(message) in self._accepted:
             EVENTS.labels("repeated").inc()
             message.ack()
             return
@@ -122,7 +127,7 @@ class PullSource:
         finally:
             (message.ack if accepted else message.nack)()
         if accepted:
-            self._accepted[message.message_id] = None
+            self._accepted[_identity(message)] = None
             if len(self._accepted) > MAX_REMEMBERED:
                 self._accepted.popitem(last=False)
 
