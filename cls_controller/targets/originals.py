@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from datetime import datetime
 
+from cls_controller.api.base import Json
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.inventory import Tracked
 from cls_controller.api.refs import SubjectRef
@@ -24,6 +25,7 @@ class Originals:
         self._objects = objects
         self._lists: dict[tuple[str, str, str], tuple[float, BySubject]] = {}
         self._listing = asyncio.Lock()
+        self._asked: set[tuple[str, str]] = set()
 
     async def of_kind(self, controller: str, api_version: str, kind: str) -> BySubject:
         key = (controller, api_version, kind)
@@ -38,7 +40,7 @@ class Originals:
             return {}
         found: BySubject = defaultdict(list)
         selector = f"{CONTROLLER}={shorten_name(controller)},!{INSTANCE}"
-        for item in await self._objects.client.search(resource.path(), selector, accept=METADATA_LIST):
+        for item in await self._matching(resource.path(), selector):
             metadata, labels = item["metadata"], labels_of(item)
             if (subject := labelled_subject(labels)) and not is_derived(item):
                 generation = labels.get(f"{subject.kind}-generation", "")
@@ -55,3 +57,11 @@ class Originals:
                     Inherited(subject, int(generation) if generation.isdecimal() else 0, created, tracked)
                 )
         return dict(found)
+
+    async def _matching(self, path: str, selector: str) -> list[Json]:
+        """Only the first try is exact, and dear: at a takeover, the original may have started a Job a moment ago."""
+        client = self._objects.client
+        if (path, selector) in self._asked:
+            return await client.search(path, selector, accept=METADATA_LIST)
+        self._asked.add((path, selector))
+        return [item async for item in client.items(path, selector, accept=METADATA_LIST)]

@@ -4,8 +4,8 @@ import re
 
 from aiohttp import web
 
+from cls_controller.targets import originals
 from cls_controller.targets.objects import Objects
-from cls_controller.targets.originals import Originals
 from clsctl.devstack.service import fetch
 from clsctl.devstack.waiting import eventually
 from tests.limits.attempts import from_api_server
@@ -20,20 +20,21 @@ def read_from_etcd(world, group):
     return sum(map(int, counts))
 
 
-async def test_the_originals_objects_are_found_without_a_scan_of_etcd(world, engine):
+async def test_only_the_first_search_for_the_originals_objects_scans_etcd(world, engine, monkeypatch):
+    monkeypatch.setattr(originals, "CACHE_SECONDS", -1)
     await world.kube.apply(widget_definition(world))
     cluster, body = await world.backend.create_cluster("alpha"), widget(world)
     await original_creates(world, cluster, body)
-    group = body["apiVersion"].partition("/")[0]
+    group, lists = body["apiVersion"].partition("/")[0], originals.Originals(Objects(engine.runtime.home))
 
-    async def found_with_no_scan():
+    async def finds_it(*, scanning):
         before = read_from_etcd(world, group)
-        found = await Originals(Objects(engine.runtime.home)).of_kind(world.config, body["apiVersion"], body["kind"])
-        assert (list(found), read_from_etcd(world, group)) == ([world.ref(cluster).subject], before)
-        return True
+        assert list(await lists.of_kind(world.config, body["apiVersion"], body["kind"])) == [world.ref(cluster).subject]
+        return (read_from_etcd(world, group) > before) == scanning
 
+    assert await finds_it(scanning=True)
     # The server's cache of a new kind takes a moment to fill.
-    await eventually(found_with_no_scan, timeout=10)
+    await eventually(lambda: finds_it(scanning=False), timeout=10)
 
 
 async def test_search_asks_etcd_while_the_servers_cache_is_not_ready():
