@@ -10,7 +10,6 @@ from activities.guard import guarded, while_brisk
 from activities.measuring import measured
 from activities.spacing import RetrySpacing
 from cls_controller.api.errors import ControllerError
-from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Pass, StepName
 from cls_controller.planning.phases import ERRORS
 from cls_controller.steps.passes import STEPS, interrupted, run_step
@@ -39,8 +38,8 @@ def _activity(runtime: Runtime, step: StepName, spacing: RetrySpacing) -> Callab
             if state.next is None and (outcome := state.outcome):
                 write = log.warning if outcome.phase in ERRORS else log.info
                 write("pass ended", phase=outcome.phase, reason=outcome.reason, summary=outcome.summary)
-                if state.slow and outcome.phase == Phase.RETRYING:
-                    return state.then(None, retry_after=spacing.book(outcome.reason, time.monotonic()))
+                if state.slow:
+                    return state.then(None, retry_after=spacing.book(outcome, time.monotonic()))
             return state
 
     async def briefly(state: Pass) -> Pass:

@@ -131,7 +131,7 @@ class Pass(Frozen):
     recheck_within: float | None = None
     """Seconds until something falls due, however far the backoff has grown."""
     retry_after: float = 0
-    """Seconds until its turn, when many others are retrying for the same reason."""
+    """Seconds until its turn, when many others wait for the same dead target."""
     subject_name: str = ""
     """For the run's details."""
     cause: Cause | None = None

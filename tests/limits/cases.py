@@ -132,7 +132,7 @@ LIMITS = {
     "quick request": Limit(guard.STALL_SECONDS, w.quick_apply, "regular", margin=1),
     "quick apply": Limit(guard.QUICK_SECONDS, lambda seconds: w.quick_apply(*[1] * seconds), "regular", margin=1),
     "quick objects": Limit(pace.MAX_QUICK_OBJECTS, w.quick_objects, "regular"),
-    "retries": Limit(spacing.BURST, w.retries, "^1 waited 0.5 s"),
+    "retries": Limit(spacing.BURST, w.retries, "^1 waited 2 s"),
     "history": Limit(pacing.MAX_HISTORY, w.history_events, "continues as new"),
     "wakes of one": Limit(floor.BURST, w.wakes_of_one, "^1 waited 2 s"),
     "wakes in flight": Limit(floor.MAX_IN_FLIGHT, w.wakes_in_flight, "^1 waited 1 s"),

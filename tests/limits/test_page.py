@@ -107,7 +107,7 @@ FIGURES = {
     "A request to the home": [kubernetes.REQUEST_SECONDS],
     "A step of a pass": step_deadlines(),
     "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
-    "Retries for one reason": [spacing.BURST, 1 / spacing.INTERVAL_SECONDS, spacing.LONGEST_SECONDS],
+    "Retries of applying": [spacing.BURST, spacing.INTERVAL_SECONDS, spacing.LONGEST_SECONDS],
     "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
     "One such check": [ticks.PROOF_SECONDS, ticks.REST_SECONDS],
     "Waiting runs": [worker.MAX_CACHED_RUNS],

@@ -20,10 +20,11 @@ from cls_controller.api.instance import InstanceStatus, Phase
 from cls_controller.api.inventory import Entry, Receipt, Tracked
 from cls_controller.api.passes import Hint, Outcome
 from cls_controller.api.refs import InstanceRef, SubjectRef
+from cls_controller.clients import kubernetes
 from cls_controller.clients.calls import announce
 from cls_controller.planning.bundles.verdicts import silence
 from cls_controller.planning.pace import quick_steps
-from cls_controller.planning.phases import timed_out
+from cls_controller.planning.phases import outcome_of, timed_out
 from cls_controller.targets.guard import Guarded
 from cls_controller.targets.registry import TargetRegistry
 from starter.floor import Floor
@@ -156,8 +157,7 @@ def quick_objects(count):
 
 def retries(count):
     spacing = RetrySpacing()
-    turns = [spacing.book("TargetTimeout", 0) for _ in range(count)]
-    assert spacing.book("Conflict", 0) == 0
+    turns = [spacing.book(outcome_of(kubernetes.timed_out("far")), 0) for _ in range(count)]
     return f"{len(list(filter(None, turns)))} waited {max(turns):g} s" if any(turns) else None
 
 
@@ -221,7 +221,7 @@ async def remembered_events(count):
     source = PullSource(None, "p", "s", SimpleNamespace(handle=router))
     source.streaming = True
     for number in [*range(count), 0]:
-        source._take(SimpleNamespace(message_id=str(number), data=b"", attributes={}, ack=ack))
+        source._take(SimpleNamespace(message_id=str(number), publish_time=NOON, data=b"", attributes={}, ack=ack))
         await asyncio.gather(*source._handoffs)
     assert ack.call_count == count + 1
     return None if len(router.began) == count else "routed again"

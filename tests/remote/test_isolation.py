@@ -4,10 +4,13 @@ import asyncio
 
 import pytest
 
+from activities.spacing import RetrySpacing
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Query
+from cls_controller.clients.kubernetes import timed_out
+from cls_controller.planning.phases import outcome_of
 from cls_controller.targets import guard, registry
 from cls_controller.targets.guard import Guarded
 from clsctl.devstack.waiting import eventually
@@ -88,6 +91,15 @@ async def test_after_its_rest_one_call_probes_and_its_answer_ends_the_outage(mon
     await probe
     await asyncio.gather(target.look_up(QUERY), target.look_up(QUERY))
     assert stub.calls == 4
+
+
+def test_crowd_behind_one_dead_target_delays_no_other_retry_and_runs_up_no_debt():
+    spacing, dead = RetrySpacing(), outcome_of(timed_out("east"))
+    busy = outcome_of(Interruption("east is at its cap", reason="TargetBusy"))
+    assert [spacing.book(dead, 0) for _ in range(1000)][-1] == 60
+    assert spacing.book(outcome_of(timed_out("west")), 0) == 0
+    assert not any(spacing.book(busy, 0) for _ in range(1000))
+    assert spacing.book(dead, 62) == 0
 
 
 async def test_silent_cluster_is_reported_and_recovers(engine_with, world, gateway, monkeypatch):

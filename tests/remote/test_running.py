@@ -5,6 +5,7 @@ from pathlib import Path
 
 from activities import spacing
 from cls_controller.templates import read_yaml
+from clsctl.devstack.processes import free_port
 from clsctl.devstack.waiting import eventually
 from starter import objects
 from starter.objects import Applied, ObjectWatches
@@ -98,16 +99,18 @@ async def test_retry_behind_a_dead_target_waits_its_turn_but_not_when_signalled(
     # As if a crowd had booked the next minute.
     monkeypatch.setattr(spacing, "BURST", 0)
     monkeypatch.setattr(spacing, "INTERVAL_SECONDS", 3600)
-    await write_secret(world, {"config": kubeconfig_for(far.kubernetes, "already-expired")})
+    closed = kubeconfig_for(far.kubernetes).replace(far.kubernetes.url, f"https://127.0.0.1:{free_port()}")
+    await write_secret(world, {"config": closed})
     async with controller.running():
         await controller.configure(config_map(), target=TARGET)
         cluster = await world.backend.create_cluster("alpha")
-        await world.reaches(cluster, "Retrying", "Unauthorized")
+        await world.reaches(cluster, "Retrying", "APIClientUnavailable")
 
         async def timers():
             events = (await controller.handle(cluster).fetch_history()).events
-            started = [event for event in events if event.HasField("timer_started_event_attributes")]
-            return [event.timer_started_event_attributes.start_to_fire_timeout.seconds for event in started]
+            started = [event.timer_started_event_attributes.start_to_fire_timeout.seconds for event in events]
+            # Those of AwaitingCommit are under a second.
+            return [seconds for seconds in started if seconds > 1]
 
         assert all(48 <= seconds <= 60 for seconds in await eventually(timers))
         await write_secret(world, {"config": kubeconfig_for(far.kubernetes)})
