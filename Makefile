@@ -47,7 +47,7 @@ lint: $(STAMP) ## Check style, types and import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: tools ## Measure it beside its peers (45 minutes); see ARGS=--help
+bench: tools ## Measure it beside its peers (an hour); see ARGS=--help
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: tools ## Run a storm of faults and check what it left; ARGS="--seeds 1-20 --jobs 2" runs more
