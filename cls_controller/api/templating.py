@@ -1,6 +1,6 @@
 """What a template engine promises. Engines are pure: no clock, no entropy and no I/O."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
@@ -19,6 +19,8 @@ class Scope:
     missing_keys: Literal["error", "allow"] = "error"
     awaited: Sequence[KeyPath] = ()
     """Needing an absent value at or under one of these paths raises `NotYet`, whatever `missing_keys` says."""
+    named_seed: Callable[[str], bytes] | None = None
+    """Gives the seed of a draw that has this name, in place of `seed`."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Template(Protocol):
     @property
     def mentions(self) -> frozenset[str]:
         """Every variable, field name and string constant in its actions, fragments included."""
+
+    @property
+    def draw_names(self) -> frozenset[str | None]:
+        """The names that it gives to `randomString`. None stands for those that it computes."""
 
     @property
     def tokens(self) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey
+from cls_controller.api.draws import Draws, resource_template
 from cls_controller.api.errors import FieldPath, TextError, concerning
 from cls_controller.api.inventory import Version
 from cls_controller.api.subjects import Present
@@ -38,6 +39,7 @@ class Renderer:
         self._scrub_subject = Scrubber(subject.secrets, public=(subject.name, subject.cluster_id))
         self._key = key
         self._instance = instance
+        self._draws = Draws()
         self._given: Json = {
             "lookups": {},
             **subject.variables,
@@ -46,6 +48,11 @@ class Renderer:
             "controller": {"name": "cls-controller"},
             "timestamp": timestamp,
         }
+
+    def draw_from(self, draws: Draws) -> None:
+        if draws != self._draws:
+            self._draws = draws
+            vars(self).pop("_vars", None)
 
     def unmet(self, rules: Sequence[CompiledRule], live: LiveObjects, start: Json | None = None) -> list[Unmet]:
         """Fields start at the subject, or at `start`, which expressions see as `self`."""
@@ -64,12 +71,13 @@ class Renderer:
         if isinstance(resource.source, LookupProgram):
             return self.fetched[resource.name]
         variables = self._variables(live, resource.source)
-        seed: list[Any] = ["resource", resource.name]
+        ancestor = self._draws.ancestor(resource.name, self._instance)
+        seed: list[Any] = [ancestor.instance, "resource", ancestor.resource]
         if version:
             variables["timestamp"] = int(version.started.timestamp())
             seed += [version.number, variables["timestamp"]]
         with concerning(resource.name):
-            rendered = resource.source.documents(self._scope(variables, live, *seed))
+            rendered = resource.source.documents(self._scope(variables, live, resource_template(resource.name), seed))
             self._warn(f"resource {resource.name}", rendered.warnings)
             manifests = as_manifests(rendered.value)
             self._check_identities(manifests)
@@ -83,9 +91,10 @@ class Renderer:
 
     def status_fields(self, live: LiveObjects, extra: Json) -> Json:
         template = self.program.status_fields
-        return (
-            self._mapping(template, "statusFields", self._variables(live, template) | extra, live) if template else {}
-        )
+        if not template:
+            return {}
+        scope = self._scope(self._variables(live, template) | extra, live, "statusFields")
+        return self._mapping(template, "statusFields", scope)
 
     def can_render(self, roots: frozenset[str]) -> bool:
         """A lookup that has not answered must not look absent, except to a template that asks how the pass went."""
@@ -98,7 +107,11 @@ class Renderer:
         self.lookups = self._given["lookups"]
 
     def request(self, lookup: LookupProgram, live: LiveObjects, namespace: str) -> Json:
-        request = self._filled(lookup.request, f"lookup {lookup.name}", live)
+        label = f"lookup {lookup.name}"
+        is_resource = any(resource.source is lookup for resource in self.program.resources)
+        request = lookup.request.filled(
+            lambda path, template: self._field(path, template, label, live, lookup.name if is_resource else "")
+        )
         if "target" in request:
             request["target"] = self._address(request["target"], namespace)
         return request
@@ -118,11 +131,16 @@ class Renderer:
     def _filled(self, form: Form, label: str, live: LiveObjects) -> Json:
         return form.filled(lambda path, template: self._field(path, template, label, live))
 
-    def _field(self, path: FieldPath, template: Template, label: str, live: LiveObjects) -> Any:
+    def _field(self, path: FieldPath, template: Template, label: str, live: LiveObjects, resource: str = "") -> Any:
         label = f"{label}, {'.'.join(map(str, path))}"
         variables = self._variables(live, template)
         if path == ("values",):
-            return self._mapping(template, label, variables, live)
+            scope = self._scope(variables, live, label)
+            if resource:
+                ancestor = self._draws.ancestor(resource, self._instance)
+                seed = [ancestor.instance, f"lookup {ancestor.resource}, values"]
+                scope = self._scope(variables, live, resource_template(resource), seed)
+            return self._mapping(template, label, scope)
         try:
             # An address made of `<no value>` leads nowhere good, so here even Go is strict.
             parts = template.parts(replace(self._scope(variables, live, label), missing_keys="error")).value
@@ -138,7 +156,8 @@ class Renderer:
 
     @cached_property
     def _vars(self) -> Json:
-        return self._mapping(self.program.vars, "vars", self._given, {}) if self.program.vars else {}
+        template = self.program.vars
+        return self._mapping(template, "vars", self._scope(self._given, {}, "vars")) if template else {}
 
     def _check_identities(self, manifests: Sequence[Json]) -> None:
         """What names an object goes into the inventory, where it cannot be scrubbed."""
@@ -149,9 +168,9 @@ class Renderer:
         if self._scrub_subject(names) != names:
             raise TextError("an object's name holds the subject's signing key", fix="name it after something else")
 
-    def _mapping(self, template: Template, label: str, variables: Json, live: LiveObjects) -> Json:
+    def _mapping(self, template: Template, label: str, scope: Scope) -> Json:
         try:
-            rendered = template.documents(self._scope(variables, live, label))
+            rendered = template.documents(scope)
         except TextError as error:
             raise TextError(f"in {label}, {error}") from None
         self._warn(label, rendered.warnings)
@@ -170,12 +189,19 @@ class Renderer:
         wanted = self.lookups is not None and any("vars" in reader.roots for reader in readers)
         return self._live(live) | ({"vars": self._vars} if wanted else {})
 
-    def _scope(self, variables: Json, live: LiveObjects, *seed: Any) -> Scope:
+    def _scope(self, variables: Json, live: LiveObjects, template: str, seed: Sequence[Any] = ()) -> Scope:
+        """`template` names what is rendered, and seeds its unnamed draws unless `seed` is given."""
         awaited = [
             *self.subject.awaited,
             *((root, name) for name in live for root in ("resources", "objects")),
         ]
-        return Scope(variables, self._key.seed(self._instance, *seed), self.program.missing_keys, awaited)
+        return Scope(
+            variables,
+            self._key.seed(*seed or (self._draws.origin or self._instance, template)),
+            self.program.missing_keys,
+            awaited,
+            lambda name: self._key.seed(*self._draws.named_seed(template, name, self._instance)),
+        )
 
     def _warn(self, label: str, warnings: Sequence[str]) -> None:
         self.warnings.update(dict.fromkeys(f"{label}, {warning}" for warning in warnings))

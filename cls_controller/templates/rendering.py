@@ -46,12 +46,14 @@ class Rendering:
             raise TextError("randomString needs a length of 0 or more")
         self.budget.spend_on_text(length)
         self.budget.spend(2 + length / 32)
+        seed = self.scope.seed
         if name is None:
             self._draws[site] = turn = self._draws.get(site, 0) + 1
             label = f"site {site} {turn}"
         else:
             label = f"name {name}"
-        stream = hashlib.shake_256(hmac.digest(self.scope.seed, label.encode(), "sha256"))
+            seed = self.scope.named_seed(name) if self.scope.named_seed else seed
+        stream = hashlib.shake_256(hmac.digest(seed, label.encode(), "sha256"))
         return stream.digest(2 * length + 64).translate(_BYTE_TO_LETTER, _BIASED_BYTES)[:length].decode()
 
 
@@ -71,6 +73,7 @@ def too_deep() -> TextError:
 class CompiledTemplate(ABC):
     roots: frozenset[str]
     mentions: frozenset[str]
+    draw_names: frozenset[str | None] = frozenset()
     tokens: int
     infers_types: ClassVar[bool]
 

@@ -82,6 +82,7 @@ class _Program:
         self._pending: set[str] = set()
         self.roots: frozenset[str] = frozenset()
         self.mentions: frozenset[str] = frozenset()
+        self.draw_names: frozenset[str | None] = frozenset()
         self.tokens = self._statements = 0
         self.main = self._compile(source, None, parse)
         while remaining := self._pending - self._sandbox.fragments.keys():
@@ -118,6 +119,7 @@ class _Program:
         except Exception:
             raise TextError("the template cannot be compiled") from None
         self.mentions |= rewriter.mentions
+        self.draw_names |= rewriter.draw_names
         self._pending |= rewriter.uses
         return sandbox.template_class.from_code(sandbox, code, GLOBALS)
 
@@ -177,7 +179,7 @@ class _JinjaTemplate(CompiledTemplate):
 
     def __init__(self, program: _Program) -> None:
         self._main, self.roots, self.mentions = program.main, program.roots, program.mentions
-        self.tokens = program.tokens
+        self.tokens, self.draw_names = program.tokens, program.draw_names
 
     def output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:
         rendering = JinjaRendering(scope, self.mentions)

@@ -36,6 +36,7 @@ class Rewriter(NodeTransformer):
         self._draws = 0
         self.mentions: set[str] = set()
         self.uses: set[str] = set()
+        self.draw_names: set[str | None] = set()
 
     def _metered(self, node: Any) -> Any:
         node.lineno = node.lineno or 1
@@ -98,6 +99,9 @@ class Rewriter(NodeTransformer):
             node.node = _hook("method", node, node.node, callee.attr)
         elif isinstance(callee, nodes.Name) and callee.name == "randomString":
             self._draws += 1
+            given = [*node.args[1:], *(each.value for each in node.kwargs if each.key == "name")]
+            for name in filter(None, [*given, node.dyn_args, node.dyn_kwargs]):
+                self.draw_names.add(name.value if isinstance(name, nodes.Const) and type(name.value) is str else None)
             node.kwargs.append(nodes.Keyword("_site", nodes.Const(f"{self._fragment or ''}#{self._draws}")))
         return node
 

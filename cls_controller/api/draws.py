@@ -1,0 +1,42 @@
+"""What seeds an instance's `randomString`. It holds no drawn value: those also need the installation key."""
+
+from cls_controller.api.base import Frozen
+
+
+class Ancestor(Frozen):
+    instance: str
+    """The path of the instance that first had the resource."""
+    resource: str
+    """The resource's name there."""
+
+
+class Pin(Frozen):
+    """Keeps named draws at the values that they had before the instance's common seed applied to them."""
+
+    template: str
+    """`resource <name>`, `vars`, or a field of a lookup."""
+    names: list[str] | None = None
+    """Unset: every name, as the template computes them."""
+    seed: list[int | str]
+    """What the installation key turns into their seed."""
+
+
+class Draws(Frozen):
+    origin: str = ""
+    """The path of the instance whose draws these are. Until a pass has applied everything, it may be unset."""
+    resources: dict[str, Ancestor] = {}
+    """The resources that draw as they did under another name, or in another instance."""
+    pins: list[Pin] = []
+    """The first that has a name also serves the templates without a pin of their own."""
+
+    def ancestor(self, resource: str, instance: str) -> Ancestor:
+        return self.resources.get(resource) or Ancestor(instance=self.origin or instance, resource=resource)
+
+    def named_seed(self, template: str, name: str, instance: str) -> list[int | str]:
+        fitting = [pin for pin in self.pins if pin.names is None or name in pin.names]
+        best = min(fitting, key=lambda pin: (pin.template != template, pin.names is None), default=None)
+        return best.seed if best else [self.origin or instance, "named"]
+
+
+def resource_template(resource: str) -> str:
+    return f"resource {resource}"
