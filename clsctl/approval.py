@@ -2,7 +2,7 @@
 
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Tracked
-from cls_controller.planning.inventory import batches, pin_holders
+from cls_controller.planning.inventory import Inventory, may_delete
 from cls_controller.steps.runtime import Runtime
 
 
@@ -16,17 +16,24 @@ async def awaiting_approval(runtime: Runtime, config: str) -> list[Instance]:
 
 def describe(instance: Instance) -> list[str]:
     """Everything that approval lets go, and not only what made the brake hold."""
-    spec, missing = instance.spec, instance.status.absence is not None
+    spec, status = instance.spec, instance.status
 
     def leaving(tracked: Tracked) -> bool:
-        return missing or bool(tracked.dropped)
+        return bool(status.absence or status.ending or tracked.dropped)
 
+    inventory = Inventory(status.model_copy())
+    inventory.pin_holders(leaving)
     doomed = [
-        str(key) for batch in batches(pin_holders(instance.status.inventory, leaving), leaving) for key in batch.delete
+        str(each.key) for batch in inventory.batches(leaving) for each in batch.objects if may_delete(batch.entry, each)
     ]
-    why = "is missing from the backend" if missing else "no longer wants"
-    if instance.status.absence and instance.status.absence.by_edit:
+    if status.ending == "configDeleted":
+        why = "goes with its deleted config"
+    elif status.ending == "deselected" or (status.absence and status.absence.by_edit):
         why = "is no longer selected"
+    elif status.ending or status.absence:
+        why = "has vanished" if spec.locator else "is missing from the backend"
+    else:
+        why = "no longer wants"
     heading = f"{spec.subject.kind} {spec.subject_name} ({spec.subject.id}) {why}:"
     return [heading, *(f"  {line}" for line in doomed or ["no objects"])]
 

@@ -1093,7 +1093,7 @@ spec:
                   type: object
                 type: array
               deletedAt:
-                description: When an event said that the subject is deleted.
+                description: When an event, or the subject itself, said that the subject is deleted.
                 format: date-time
                 type: string
               detail:
@@ -1105,9 +1105,70 @@ spec:
                 items:
                   type: string
                 type: array
+              draws:
+                description: What seeds `randomString`. Unset in format 1.
+                properties:
+                  origin:
+                    description: The path of the instance whose draws these are. Until a pass has applied everything, it may
+                      be unset.
+                    type: string
+                  pins:
+                    description: The first that has a name also serves the templates without a pin of their own.
+                    items:
+                      description: Keeps named draws at the values that they had before the instance's common seed applied
+                        to them.
+                      properties:
+                        names:
+                          description: 'Unset: every name, as the template computes them.'
+                          items:
+                            type: string
+                          type: array
+                        private:
+                          description: It serves no other template.
+                          type: boolean
+                        seed:
+                          description: What the installation key turns into their seed.
+                          items:
+                            x-kubernetes-int-or-string: true
+                          type: array
+                        template:
+                          description: '`resource <name>`, `vars`, or a field of a lookup.'
+                          type: string
+                      required:
+                      - template
+                      - seed
+                      type: object
+                    type: array
+                  resources:
+                    additionalProperties:
+                      properties:
+                        instance:
+                          description: The path of the instance that first had the resource.
+                          type: string
+                        resource:
+                          description: The resource's name there.
+                          type: string
+                      required:
+                      - instance
+                      - resource
+                      type: object
+                    description: The resources that draw as they did under another name, or in another instance.
+                    type: object
+                type: object
               due:
                 description: When a sweep should wake the instance although nothing has changed.
                 format: date-time
+                type: string
+              emptyParts:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: By lookup, digests of the places where its answer was empty when pruning last went through.
+                type: object
+              ending:
+                description: 'Why the instance is being cleaned up. One of: deleted, orphaned, approved, missing, deselected,
+                  configDeleted.'
                 type: string
               failingOn:
                 description: The revision of the first pass to meet an error since then. Rollouts of other revisions excuse
@@ -1124,6 +1185,11 @@ spec:
                 items:
                   description: 'One unit: one resource''s documents, in one version, on one target.'
                   properties:
+                    inputs:
+                      additionalProperties:
+                        type: string
+                      description: Its resource's inputs when it was last applied.
+                      type: object
                     ownership:
                       description: 'As the config said. One of: owned, retained, shared. Default: owned.'
                       type: string
@@ -1151,9 +1217,14 @@ spec:
                                 description: A digest of the manifest last applied.
                                 type: string
                               dropped:
-                                description: 'Set once the object is no longer wanted: by a config edit, or by a change of
-                                  the subject. One of: edit, subject.'
+                                description: 'Set once the object is no longer wanted. All three values mean that. One of:
+                                  unwanted, edit, subject.'
                                 type: string
+                              inputs:
+                                additionalProperties:
+                                  type: string
+                                description: For a dropped object, its resource's inputs when it was last wanted.
+                                type: object
                               kind:
                                 description: The object's kind.
                                 type: string
@@ -1194,10 +1265,10 @@ spec:
                           type: array
                       type: object
                     resource:
-                      description: Empty for objects of the original controller that no resource renders.
+                      description: Empty for objects that no resource has claimed, such as the original controller's.
                       type: string
                     revision:
-                      description: The revision that last wanted this unit; after a plus sign, the version of its ytt source.
+                      description: The revision that last wanted this unit.
                       type: string
                     running:
                       description: A version that can finish and has not.
@@ -1244,6 +1315,11 @@ spec:
                 description: 'Where the instance stands. One of: Pending, Gated, Skipped, Progressing, Retrying, Ready, Failed,
                   Paused, AwaitingApproval, Deleting, Deleted, Cancelled, Orphaned, Observing. Default: Pending.'
                 type: string
+              predecessors:
+                description: The stamps of the instances whose objects this one has inherited.
+                items:
+                  type: string
+                type: array
               reads:
                 description: Objects of the home cluster that the last pass looked up. The starter wakes us when they change.
                 items:
@@ -1390,6 +1466,9 @@ spec:
                 items:
                   type: string
                 type: array
+              witnessed:
+                description: A Kubernetes subject has the dependent object that shows whether it was deleted with --cascade=orphan.
+                type: boolean
             type: object
             x-kubernetes-map-type: atomic
         required:

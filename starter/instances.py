@@ -6,6 +6,7 @@ restart it wakes only what changed meanwhile.
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 from cls_controller.api.base import Json
@@ -15,6 +16,7 @@ from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Organization
 from cls_controller.clients.watch import Name, Watch
 from cls_controller.planning.commands import has_open_request
+from cls_controller.planning.manifests import holds_others
 from cls_controller.steps.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from starter.floor import Floor
@@ -25,12 +27,14 @@ SETTLE_SECONDS = 0.05
 """Our own write reaches us twice, on the object and on the instance. This lets the object's watch catch up."""
 PASS_SECONDS = 0.5
 """And this lets a pass that is writing an object end, and record that on the instance."""
+_EXPENDABLE = (Phase.DELETED, Phase.ORPHANED, Phase.OBSERVING)
 
 
 @dataclass(frozen=True, slots=True)
 class _Known:
     ref: InstanceRef
     cluster_id: str
+    """For a Kubernetes subject, its UID."""
     seen: dict[Place, str]
     reports_read: dict[str, str] | None
     report: tuple[str, str] | None
@@ -41,6 +45,9 @@ class _Known:
     cancelled: bool
     name: str
     phase: Phase
+    objects: int
+    awaits_others: bool
+    """Another config of its subject has an object that it wants, or objects in a Namespace that it is to delete."""
 
     @property
     def kinds(self) -> set[Kind]:
@@ -50,6 +57,8 @@ class _Known:
 class InstanceSource:
     def __init__(self, runtime: Runtime, floor: Floor, tasks: asyncio.TaskGroup) -> None:
         self._settings = runtime.settings
+        self._instances = runtime.instances
+        self._tasks = tasks
         self._floor = floor
         self._known: dict[str, _Known] = {}
         self._by_place: dict[Place, set[str]] = defaultdict(set)
@@ -60,7 +69,7 @@ class InstanceSource:
         self.subjects = SubjectWatches(runtime, tasks, self._subject_changed, self._doubt_all)
         self._new_subjects: dict[str, InstanceRef] = {}
         # Other controllers' instances are watched too, for their reports.
-        self.watch = Watch(runtime.home, runtime.instances.path, self._instance_changed)
+        self.watch = Watch(runtime.home, runtime.instances.path, self._instance_changed, deleted=self._instance_deleted)
 
     def name_of(self, ref: InstanceRef) -> str:
         return known.name if (known := self._known.get(ref.name)) else ""
@@ -136,7 +145,9 @@ class InstanceSource:
             else:
                 asyncio.get_running_loop().call_later(PASS_SECONDS, self._doubt, name)
 
-    def _subject_changed(self, ref: InstanceRef) -> None:
+    def _subject_changed(self, ref: InstanceRef, news: Hint | None) -> None:
+        if news:
+            self._floor.wake_soon(ref, news)
         self._new_subjects[ref.name] = ref
         self._doubt(ref.name)
 
@@ -149,6 +160,10 @@ class InstanceSource:
         # The new kinds first, so that a watch which both need stays open.
         self.objects.use(after.kinds if after else ())
         before = self._remove(name)
+        if before and (after is None or after.objects < before.objects or after.phase != before.phase):
+            for other in (self._known[each] for each in self._by_cluster.get(before.cluster_id, ())):
+                if other.awaits_others:
+                    self._floor.wake_soon(other.ref, Hint(reason="neighbour changed", organization=other.organization))
         if after is None:
             return
         self._known[name] = after
@@ -159,8 +174,26 @@ class InstanceSource:
         if not after.cancelled or (before and before.cancelled):
             self._doubt(name)
         # After a gap in the watch, an instance may already have reported when it is first seen.
-        if self.watch.synced.is_set() and after.cluster_id and after.report != (before.report if before else None):
+        if self.watch.synced.is_set() and after.report != (before.report if before else None):
             self._doubt(*(other for other in self._by_cluster[after.cluster_id] if other != name))
+
+    def _instance_deleted(self, body: Json) -> None:
+        """The controller ends an instance in the phase Deleted. Any other that goes is still needed."""
+        with suppress(ControllerError):
+            instance = parse_instance(body)
+            if self._settings.serves(instance.spec.config) and instance.status.phase not in _EXPENDABLE:
+                self._tasks.create_task(self._bring_back(instance))
+
+    async def _bring_back(self, instance: Instance) -> None:
+        kept = ("name", "namespace", "labels", "annotations")
+        instance.metadata = {field: value for field, value in instance.metadata.items() if field in kept}
+        # If this fails, the pass rebuilds it from its objects' labels.
+        with suppress(ControllerError):
+            await self._instances.save(instance)
+        spec = instance.spec
+        self._floor.wake_soon(
+            instance.ref, Hint(reason="restored", locator=spec.locator, organization=spec.organization)
+        )
 
     def _remove(self, name: str) -> _Known | None:
         if known := self._known.pop(name, None):
@@ -180,9 +213,12 @@ class InstanceSource:
         active = ours and status.phase != Phase.ORPHANED
         # A preview records nothing of what it saw, so a difference would never go away.
         records = active and status.phase != Phase.OBSERVING
+        objects = [tracked for entry in status.inventory for tracked in entry.receipt.objects]
+        leaving = [each for each in objects if each.dropped or status.reason == "DeletionBlocked"]
+        waits = status.reason == "OwnedByAnother" or any(holds_others(each.key[:2]) for each in leaving)
         return _Known(
             ref=instance.ref,
-            cluster_id=instance.spec.cluster_id,
+            cluster_id=instance.spec.cluster_id or instance.spec.subject.id,
             seen={
                 place_of(entry, tracked): tracked.seen
                 for entry in (status.inventory if records and status.phase != Phase.SKIPPED else [])
@@ -194,8 +230,10 @@ class InstanceSource:
             organization=instance.spec.organization,
             reports_read=status.reports_read if records and instance.spec.cluster_id else None,
             report=(report.controller, report.digest) if report and report.digest and not report.blind else None,
-            asks=active and has_open_request(instance),
+            asks=ours and has_open_request(instance),
             cancelled=status.phase == Phase.CANCELLED,
             name=instance.spec.subject_name,
             phase=status.phase,
+            objects=len(objects),
+            awaits_others=records and waits and status.phase != Phase.CANCELLED,
         )

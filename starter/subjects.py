@@ -3,14 +3,18 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from cls_controller.api.base import Json
+from cls_controller.api.digests import InstallationKey
+from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
 from cls_controller.api.triggers import Trigger
 from cls_controller.clients.discovery import Discovery
 from cls_controller.clients.watch import Name, Watch
-from cls_controller.planning.object_subjects import content_of, locator_of
+from cls_controller.planning.object_subjects import content_of, is_orphaning, locator_of
 from cls_controller.steps.runtime import Runtime
+from starter.keys import with_current_key
 from starter.retrying import until_done
 
 AWAIT_CRD_SECONDS = 2
@@ -30,7 +34,7 @@ class SubjectWatches:
         self,
         runtime: Runtime,
         tasks: asyncio.TaskGroup,
-        changed: Callable[[InstanceRef], None],
+        changed: Callable[[InstanceRef, Hint | None], None],
         listed: Callable[[], None],
     ) -> None:
         self._runtime = runtime
@@ -62,12 +66,16 @@ class SubjectWatches:
         trigger = watched.trigger
         while not (resource := await until_done(lambda: self._discovery.find(trigger.api_version, trigger.kind))):  # noqa: ASYNC110
             await asyncio.sleep(AWAIT_CRD_SECONDS)
-        key = await until_done(self._runtime.keys.get)
+        await with_current_key(self._runtime, partial(self._follow, config, watched, resource.path()))
 
-        def tell(uid: str) -> None:
+    async def _follow(self, config: str, watched: _Watched, path: str, key: InstallationKey) -> None:
+        trigger = watched.trigger
+        watched.synced, watched.uids, watched.seen = False, {}, {}
+
+        def tell(uid: str, news: Hint | None = None) -> None:
             subject = SubjectRef(kind=trigger.kind, id=uid)
             self._changed(
-                InstanceRef(namespace=self._runtime.settings.config_namespace, config=config, subject=subject)
+                InstanceRef(namespace=self._runtime.settings.config_namespace, config=config, subject=subject), news
             )
 
         def changed(name: Name, body: Json | None) -> None:
@@ -78,11 +86,14 @@ class SubjectWatches:
             if body and uid:
                 seen = (key.digest(content_of(body)), locator_of(body))
                 if watched.seen.get(uid) != seen:
-                    tell(uid)
+                    tell(
+                        uid,
+                        Hint(reason="subject changed", orphaned=True, locator=seen[1]) if is_orphaning(body) else None,
+                    )
                 watched.uids[name], watched.seen[uid] = uid, seen
 
         def listed() -> None:
             watched.synced = True
             self._listed()
 
-        await Watch(self._runtime.home, resource.path(), changed, selector=str(trigger.selector), listed=listed).run()
+        await Watch(self._runtime.home, path, changed, selector=str(trigger.selector), listed=listed).run()

@@ -19,6 +19,8 @@ class Pin(Frozen):
     """Unset: every name, as the template computes them."""
     seed: list[int | str]
     """What the installation key turns into their seed."""
+    private: bool = False
+    """It serves no other template."""
 
 
 class Draws(Frozen):
@@ -32,10 +34,14 @@ class Draws(Frozen):
     def ancestor(self, resource: str, instance: str) -> Ancestor:
         return self.resources.get(resource) or Ancestor(instance=self.origin or instance, resource=resource)
 
+    def pins_for(self, template: str) -> list[Pin]:
+        """In the order in which they are tried."""
+        others = [pin for pin in self.pins if pin.template != template and not pin.private]
+        return [*(pin for pin in self.pins if pin.template == template), *sorted(others, key=lambda pin: not pin.names)]
+
     def named_seed(self, template: str, name: str, instance: str) -> list[int | str]:
-        fitting = [pin for pin in self.pins if pin.names is None or name in pin.names]
-        best = min(fitting, key=lambda pin: (pin.template != template, pin.names is None), default=None)
-        return best.seed if best else [self.origin or instance, "named"]
+        seeds = (pin.seed for pin in self.pins_for(template) if pin.names is None or name in pin.names)
+        return next(seeds, [self.origin or instance, "named"])
 
 
 def resource_template(resource: str) -> str:

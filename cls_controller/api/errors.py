@@ -53,6 +53,10 @@ class Interruption(TransientError):
     """Says nothing about the instance, so the pass ends without a report and is tried again."""
 
 
+class KeyLost(TransientError):
+    reason = "InstallationKeyMismatch"
+
+
 class PermanentError(ControllerError):
     """The same input will fail in the same way."""
 

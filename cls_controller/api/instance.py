@@ -2,11 +2,17 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from cls_controller.api.base import Frozen, Json, Model
+from cls_controller.api.draws import Draws
 from cls_controller.api.inventory import Entry, Version
 from cls_controller.api.refs import InstanceRef, Locator, Organization, SubjectRef
 from cls_controller.api.reports import Condition
+
+Ending = Literal["deleted", "orphaned", "approved", "missing", "deselected", "configDeleted"]
+"""Why an instance ends. The subject was deleted on evidence, or so that its objects stay; it is absent, and a person
+has approved or nobody has; its labels have left the selector; or the config goes with `deletionPolicy: Delete`."""
 
 
 class Phase(StrEnum):
@@ -148,7 +154,11 @@ class InstanceStatus(Model):
     due: datetime | None = None
     """When a sweep should wake the instance although nothing has changed."""
     deleted_at: datetime | None = None
-    """When an event said that the subject is deleted."""
+    """When an event, or the subject itself, said that the subject is deleted."""
+    ending: Ending | None = None
+    """Why the instance is being cleaned up."""
+    witnessed: bool = False
+    """A Kubernetes subject has the dependent object that shows whether it was deleted with --cascade=orphan."""
     absence: Absence | None = None
     """Set while the subject is missing and no event has said so."""
     awaiting: list[Awaited] = []
@@ -157,6 +167,12 @@ class InstanceStatus(Model):
     """What has been delivered, in order."""
     versions: dict[str, Version] = {}
     """The latest version of each versioned resource."""
+    draws: Draws | None = None
+    """What seeds `randomString`. Unset in format 1."""
+    predecessors: list[str] = []
+    """The stamps of the instances whose objects this one has inherited."""
+    empty_parts: dict[str, list[str]] = {}
+    """By lookup, digests of the places where its answer was empty when pruning last went through."""
     conditions: list[Condition] = []
     """As last reported."""
     report: SentReport | None = None

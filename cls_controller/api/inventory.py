@@ -10,7 +10,8 @@ MAX_OBJECTS = 1000
 """For one instance. It keeps the record well inside the API server's limit for one object."""
 
 Origin = Literal["created", "found"]
-DropCause = Literal["edit", "subject"]
+Inputs = dict[str, str]
+"""Digests of what a resource is rendered from, by kind of input."""
 
 
 class ObjectKey(NamedTuple):
@@ -57,8 +58,10 @@ class Tracked(Frozen):
     """A digest of what the last pass saw, empty for absence. The starter wakes us on a difference."""
     ttl: int | None = None
     """A Job's ttlSecondsAfterFinished, withheld until its outcome is recorded."""
-    dropped: DropCause | None = None
-    """Set once the object is no longer wanted: by a config edit, or by a change of the subject."""
+    dropped: Literal["unwanted", "edit", "subject"] | None = None
+    """Set once the object is no longer wanted. All three values mean that."""
+    inputs: Inputs | None = None
+    """For a dropped object, its resource's inputs when it was last wanted."""
     pinned: bool = False
     """A Namespace or CRD that holds something we must not delete."""
 
@@ -80,13 +83,15 @@ class Entry(Frozen):
     """One unit: one resource's documents, in one version, on one target."""
 
     resource: str = ""
-    """Empty for objects of the original controller that no resource renders."""
+    """Empty for objects that no resource has claimed, such as the original controller's."""
     version: int = 0
     """0 for a resource that is updated in place."""
     target: Json = {}
     """The target's rendered address; empty for the home cluster."""
     revision: str = ""
-    """The revision that last wanted this unit; after a plus sign, the version of its ytt source."""
+    """The revision that last wanted this unit."""
+    inputs: Inputs | None = None
+    """Its resource's inputs when it was last applied."""
     ownership: Ownership = "owned"
     """As the config said."""
     prune: PrunePolicy | None = None

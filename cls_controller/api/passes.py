@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from cls_controller.api.base import Frozen
-from cls_controller.api.instance import Phase
+from cls_controller.api.instance import Ending, Phase
 from cls_controller.api.refs import InstanceRef, Locator, Organization
 
 StepName = Literal["evaluate", "render", "apply", "observe", "report", "cleanup", "preview", "cancel"]
@@ -32,6 +32,8 @@ class Hint(Frozen):
     uncommitted: bool = False
     """The change may not be readable yet."""
     deleted: bool = False
+    orphaned: bool = False
+    """A watch saw the subject deleted with --cascade=orphan."""
     resend: bool = False
     """The backend says that it lacks our report."""
     reread: bool = False
@@ -56,6 +58,7 @@ class Hint(Frozen):
             generation=max(self.generation, later.generation),
             uncommitted=self.uncommitted or later.uncommitted,
             deleted=self.deleted or later.deleted,
+            orphaned=self.orphaned or later.orphaned,
             resend=self.resend or later.resend,
             reread=self.reread or later.reread,
             organization=self.organization or later.organization,
@@ -120,6 +123,8 @@ class Pass(Frozen):
     """Every wanted resource was applied."""
     unsaved: bool = False
     """What `apply` found is only in its worker's memo."""
+    ending: Ending | None = None
+    """Why `cleanup` is next."""
     halt: Outcome | None = None
     """Why the pass stopped short, if it did."""
     outcome: Outcome | None = None

@@ -55,6 +55,10 @@ class Present:
     held: bool = True
     """Its deletion will wait for our cleanup, or needs no finalizer for that."""
 
+    def was_served(self, controller: str) -> bool:
+        """Whether objects may have been made for it: it bears our finalizer or our report, or cannot tell."""
+        return self.held if self.reference else self.reports is None or controller in self.reports
+
     def seen(self, key: InstallationKey) -> str:
         return key.digest(self.content) if self.content else ""
 
@@ -69,6 +73,11 @@ class Missing:
 @dataclass(frozen=True)
 class Gone:
     """Deleted, or being deleted, beyond doubt."""
+
+    orphaning: bool = False
+    """Whoever deleted it asked that its objects stay."""
+    held: bool = False
+    """It waits for our cleanup."""
 
 
 @dataclass(frozen=True)

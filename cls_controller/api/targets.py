@@ -8,7 +8,7 @@ from typing import Protocol
 from cls_controller.api.base import Json
 from cls_controller.api.config import Management
 from cls_controller.api.digests import InstallationKey
-from cls_controller.api.errors import TransientError
+from cls_controller.api.errors import NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked
 from cls_controller.api.previews import Action
 from cls_controller.api.refs import InstanceRef, SubjectRef
@@ -29,6 +29,11 @@ class Owner:
     """To a subject in the home cluster."""
     namespace: str = ""
     """That subject's."""
+    predecessors: Collection[str] = ()
+    """Objects with these stamps are ours too."""
+
+    def has_stamp(self, stamp: str | None) -> bool:
+        return stamp == self.ref.stamp or stamp in self.predecessors
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Removal:
 
 @dataclass(frozen=True)
 class Inherited:
-    """An object that the original controller made."""
+    """An object that is an instance's by its labels alone: the original controller made it, or the record was lost."""
 
     subject: SubjectRef
     generation: int
@@ -111,6 +116,18 @@ class Answer:
     plural: str
     namespaced: bool
     objects: Sequence[Json] = field(repr=False)
+
+
+class Immutable(PermanentError):
+    """The object would have to be deleted and made anew."""
+
+    reason = "ImmutableField"
+    key: ObjectKey
+
+
+class OwnedByAnother(NotYet):
+    reason = "OwnedByAnother"
+    subject: SubjectRef | None = None
 
 
 def target_changed() -> TransientError:
@@ -155,6 +172,12 @@ class Target(Protocol):
         self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
     ) -> Removal:
         """Delete some objects, if they prove to be ours, and let go of others."""
+
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        """Set or remove labels on those objects that prove to be ours, where the target allows it."""
+
+    async def search(self, query: Query) -> Answer | None:
+        """Metadata only, from the server's cache unless `fresh`. None if the target or the kind cannot be asked."""
 
     async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
         """The original's objects of one kind, from one list for all instances."""

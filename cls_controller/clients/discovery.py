@@ -38,6 +38,11 @@ def _segment(name: str) -> str:
     return quote(name, safe="")
 
 
+async def cluster_identity(client: KubeClient) -> str:
+    """kube-system is made with the cluster and cannot be deleted."""
+    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+
+
 class Discovery:
     """Remembers what it has found, and asks again on every miss, so a new CRD needs no restart."""
 

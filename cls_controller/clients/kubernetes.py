@@ -136,14 +136,16 @@ class KubeClient:
             for item in page.get("items") or []:
                 yield item
 
-    async def search(self, path: str, selector: str, *, accept: str = "application/json") -> list[Json]:
-        """For a few objects among many. It may lag by a moment, as it asks the server's cache.
+    async def search(
+        self, path: str, selector: str, *, accept: str = "application/json", since: str = "0"
+    ) -> list[Json]:
+        """For a few objects among many. It asks the server's cache, which may lag back to the version `since`.
 
         Etcd has no index of labels: the server would decode the whole kind, and in a large fleet never answer in time.
         """
         try:
-            pages = self.pages(path, selector, accept=accept, query={"resourceVersion": "0"})
-            return [item async for page in pages for item in page.get("items") or []]
+            query = {"labelSelector": selector, "resourceVersion": since}
+            return list((await self.request("GET", path, query=query, accept=accept, listing=True)).get("items") or [])
         except ApiError as error:
             # That is the answer until the cache of a new kind has filled.
             if error.code != 429:

@@ -31,6 +31,7 @@ class Watch:
         name: str = "",
         heard: Callable[[], None] = lambda: None,
         listed: Callable[[], None] = lambda: None,
+        deleted: Callable[[Json], None] = lambda body: None,
         seconds: int = 60,
     ) -> None:
         self.path = path
@@ -41,6 +42,7 @@ class Watch:
         self._fields = {"fieldSelector": "metadata.name=" + re.sub(r"([\\,=])", r"\\\1", name)} if name else {}
         self._heard = heard
         self._listed = listed
+        self._deleted = deleted
         self._seconds = seconds
         self._versions: dict[Name, str] = {}
         self._last_contact = time.monotonic()
@@ -104,6 +106,7 @@ class Watch:
             self._note_contact()
             if event["type"] == "DELETED":
                 self._remove(_name(body))
+                self._deleted(body)
             elif event["type"] != "BOOKMARK":
                 self._put(body)
         self._note_contact()

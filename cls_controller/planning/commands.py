@@ -30,6 +30,8 @@ def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
     if inbox.hint.deleted and not (claimed and spec.organization and claimed.contradicts(spec.organization)):
         heard = whole_seconds(inbox.since or now)
         status.deleted_at = max(heard, status.deleted_at or heard)
+    if inbox.hint.orphaned:
+        status.ending = "orphaned"
     if inbox.hint.resend and status.report and status.report.blind:
         status.report = status.report.model_copy(update={"digest": ""})
 

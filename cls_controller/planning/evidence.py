@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from cls_controller.api.digests import digest
-from cls_controller.api.instance import Absence, Instance
+from cls_controller.api.instance import Absence, Ending, Instance, Phase
 from cls_controller.api.passes import Inbox
 from cls_controller.api.subjects import Gone, Missing, Present
 
@@ -38,17 +38,39 @@ def judge(
         if status.deleted_at and now - status.deleted_at < patience.deletion:
             return Verdict.AWAIT_DELETION
         return Verdict.AWAIT_COMMIT if early and reading.generation < inbox.hint.generation else Verdict.RECONCILE
-    if isinstance(reading, Gone) or status.deleted_at or is_released(instance):
+    if isinstance(reading, Gone) or status.deleted_at or is_approved(instance) or is_swept(instance):
+        return Verdict.CLEAN_UP
+    # Without a config there is no finalizer, so a deletion cannot be seen. The gate still holds what has data.
+    unguarded = status.phase == Phase.ORPHANED or status.ending in ("missing", "orphaned")
+    if instance.spec.locator and instance.stored and (unguarded or not status.inventory):
         return Verdict.CLEAN_UP
     if instance.stored:
         return Verdict.MARK_ABSENT
     return Verdict.AWAIT_COMMIT if early else Verdict.IGNORE
 
 
-def is_released(instance: Instance) -> bool:
-    """A person or a sweep has answered the instance's absence mark."""
+def ending_of(reading: Missing | Gone, instance: Instance) -> Ending:
+    if instance.status.ending == "orphaned" or (isinstance(reading, Gone) and reading.orphaning):
+        return "orphaned"
+    if isinstance(reading, Gone) or instance.status.deleted_at:
+        return "deleted"
+    return "approved" if is_approved(instance) else "missing"
+
+
+def is_approved(instance: Instance) -> bool:
+    """A person has answered the instance's absence mark."""
     absence = instance.status.absence
     return absence is not None and (instance.spec.abandon or approval_id(absence) in instance.spec.approved)
+
+
+def is_swept(instance: Instance) -> bool:
+    """A sweep has answered it. That is no approval for deleting data."""
+    absence = instance.status.absence
+    return absence is not None and sweep_id(absence) in instance.spec.approved
+
+
+def sweep_id(absence: Absence) -> str:
+    return f"sweep-{approval_id(absence)}"
 
 
 def approval_id(absence: Absence) -> str:

@@ -108,7 +108,7 @@ def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceSt
         readiness, message = "ready" if status.reason == "ResourcesReady" else "unknown", ""
     else:
         readiness, message = "absent", ""
-    return ResourceState(name=name or "(of the original controller)", readiness=readiness, message=message, units=units)
+    return ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)
 
 
 def _target(address: Json) -> str:

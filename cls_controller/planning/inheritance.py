@@ -1,10 +1,14 @@
-"""Recognizing the original controller's objects, which carry no record of the resource that made them."""
+"""Recognizing objects by their labels, which do not say what resource made them."""
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
-from cls_controller.api.inventory import ObjectKey
+from cls_controller.api.base import Json
+from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited
+from cls_controller.planning.labels import ORIGIN, labels_of
 
 _DOCUMENT_BREAK = re.compile(r"^---", re.MULTILINE)
 _TYPE_LINE = re.compile(r"""^([ ]*)(apiVersion|kind):[ ]*["']?([A-Za-z0-9./-]+)["']?[ ]*(?:#.*)?\r?$""", re.MULTILINE)
@@ -21,6 +25,22 @@ def kinds_in(template: str) -> Iterator[tuple[str, str]]:
             for field in ("apiVersion", "kind")
         )
         yield from zip(versions, kinds, strict=False)
+
+
+def as_inherited(subject: SubjectRef, api_version: str, kind: str, plural: str, body: Json) -> Inherited:
+    metadata, labels = body["metadata"], labels_of(body)
+    generation = labels.get(f"{subject.kind}-generation", "")
+    tracked = Tracked(
+        api_version=api_version,
+        kind=kind,
+        plural=plural,
+        namespace=metadata.get("namespace", ""),
+        name=metadata["name"],
+        uid=metadata["uid"],
+        origin="found" if labels.get(ORIGIN) == "found" else "created",
+    )
+    created = datetime.fromisoformat(metadata["creationTimestamp"])
+    return Inherited(subject, int(generation) if generation.isdecimal() else 0, created, tracked)
 
 
 def latest_alike(candidates: Sequence[Inherited], samples: Sequence[ObjectKey]) -> Inherited | None:

@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import NotYet
+from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey, Origin
 from cls_controller.api.refs import SubjectRef
-from cls_controller.api.targets import Owner
-from cls_controller.planning.manifests import holds_others, kind_of
+from cls_controller.api.targets import OwnedByAnother, Owner
+from cls_controller.planning.manifests import stores_data
 
 CONTROLLER = f"{GROUP}/controller"
 CONFIG = f"{GROUP}/config"
@@ -24,6 +25,8 @@ INSTANCE = f"{GROUP}/instance"
 ORIGIN = f"{GROUP}/origin"
 SHARED = f"{GROUP}/shared"
 ADOPT = f"{GROUP}/adopt"
+DRAWS = f"{GROUP}/draws"
+"""An annotation."""
 
 _MARKS = {
     *(CONTROLLER, INSTANCE, ORIGIN, CLUSTER_ID, NODEPOOL_ID, ORGANIZATION, SUBJECT_KIND, SUBJECT_UID),
@@ -48,9 +51,9 @@ def stamped(manifest: Json, owner: Owner, origin: Origin) -> Json:
 
 
 def with_owner_reference(manifest: Json, owner: Owner) -> Json:
-    """Where that is legal. Never on a Namespace or CRD: the garbage collector would not ask what it holds."""
+    """Where that is legal. Never on what stores data: the garbage collector would delete it without asking."""
     metadata = manifest["metadata"]
-    if not owner.reference or owner.namespace not in ("", metadata.get("namespace")) or holds_others(kind_of(manifest)):
+    if not owner.reference or owner.namespace not in ("", metadata.get("namespace")) or stores_data(manifest):
         return manifest
     written = metadata.get("ownerReferences") or []
     if not isinstance(written, list) or any(dig(each, "uid") == owner.reference["uid"] for each in written):
@@ -61,10 +64,17 @@ def with_owner_reference(manifest: Json, owner: Owner) -> Json:
 def letting_go(body: Json, owner: Owner) -> Json:
     """A merge patch for the object's metadata."""
     patch: Json = {"labels": dict.fromkeys(marks_on(body))}
+    if dig(body, "metadata", "annotations", DRAWS):
+        patch["annotations"] = {DRAWS: None}
     references = body["metadata"].get("ownerReferences") or []
     if len(others := [each for each in references if each["uid"] != owner.ref.subject.id]) < len(references):
         patch["ownerReferences"] = others
     return patch
+
+
+def handing_to(heir: Instance) -> dict[str, str | None]:
+    """The heir adds the rest of its labels if it renders the object."""
+    return {**dict.fromkeys(_MARKS - {CONTROLLER}), INSTANCE: heir.ref.stamp, ORIGIN: "created"}
 
 
 def marked_shared(manifest: Json) -> Json:
@@ -104,7 +114,7 @@ def is_derived(body: Json) -> bool:
 def origin_of(body: Json, owner: Owner) -> Origin | None:
     """What the object itself says of how this instance came by it; None if it bears no mark of ours."""
     labels = labels_of(body)
-    if labels.get(INSTANCE) == owner.ref.stamp:
+    if owner.has_stamp(labels.get(INSTANCE)):
         return "created" if labels.get(ORIGIN) == "created" else "found"
     return "created" if is_inherited(body, owner) else None
 
@@ -121,6 +131,12 @@ def not_adopted(key: ObjectKey, owner: Owner) -> NotYet:
     return NotYet(f"{key} exists and was not made for this subject", fix=fix, reason="AlreadyExists")
 
 
+def owned_by_another(key: ObjectKey, body: Json, other: str, fix: str) -> OwnedByAnother:
+    error = OwnedByAnother(f"{key} belongs to {other}", fix=fix)
+    error.subject = labelled_subject(labels_of(body))
+    return error
+
+
 def is_proven(body: Json, owner: Owner, uid: str) -> bool:
     """Whether it is this instance's. Labels can be copied, so the UID must agree too, once we have recorded one."""
     return origin_of(body, owner) is not None and uid in ("", body["metadata"]["uid"])
@@ -135,7 +151,7 @@ def other_owner(body: Json, owner: Owner) -> str | None:
     labels = labels_of(body)
     subject = labelled_subject(labels)
     if INSTANCE in labels:
-        if labels[INSTANCE] == owner.ref.stamp:
+        if owner.has_stamp(labels[INSTANCE]):
             return None
     elif not subject or is_derived(body) or is_inherited(body, owner):
         return None

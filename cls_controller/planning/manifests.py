@@ -8,9 +8,12 @@ from cls_controller.api.errors import TextError
 from cls_controller.api.inventory import MAX_OBJECTS, ObjectKey, group_of
 
 _RUN_ONCE = {("batch", "Job"), ("", "Pod")}
-_NAMESPACE = ("", "Namespace")
-_CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
-_VOLUME_CLAIM = ("", "PersistentVolumeClaim")
+NAMESPACE = ("", "Namespace")
+CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+_VOLUMES = {
+    *(("", kind) for kind in ("PersistentVolumeClaim", "PersistentVolume")),
+    *(("snapshot.storage.k8s.io", kind) for kind in ("VolumeSnapshot", "VolumeSnapshotContent")),
+}
 
 
 def as_manifests(documents: Iterable[Any]) -> list[Json]:
@@ -45,15 +48,17 @@ def runs_once(kind: tuple[str, str]) -> bool:
 
 def holds_others(kind: tuple[str, str]) -> bool:
     """Deleting such an object deletes others with it. It is applied first, and deleted last."""
-    return kind in (_NAMESPACE, _CRD)
+    return kind in (NAMESPACE, CRD)
 
 
 def holds(holder: ObjectKey, other: ObjectKey) -> bool:
-    if holder[:2] == _NAMESPACE:
+    if holder[:2] == NAMESPACE:
         return other.namespace == holder.name
     # A CRD is named <plural>.<group>. Matching the group alone errs on the side of keeping.
-    return holder[:2] == _CRD and other.group == holder.name.partition(".")[2]
+    return holder[:2] == CRD and other.group == holder.name.partition(".")[2]
 
 
-def is_precious(body: Json) -> bool:
-    return kind_of(body) in (_NAMESPACE, _CRD, _VOLUME_CLAIM) or bool(body["metadata"].get("finalizers"))
+def stores_data(manifest: Json) -> bool:
+    """Whether deleting it destroys data, by its kind and spec."""
+    takes_claims = dig(manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+    return kind_of(manifest) in _VOLUMES or holds_others(kind_of(manifest)) or takes_claims

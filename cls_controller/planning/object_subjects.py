@@ -33,6 +33,12 @@ def locator_of(body: Json) -> Locator:
     )
 
 
+def is_orphaning(body: Json) -> bool:
+    """True only until the garbage collector has let go of its dependents."""
+    metadata = body["metadata"]
+    return bool(metadata.get("deletionTimestamp")) and "orphan" in metadata.get("finalizers", [])
+
+
 def content_of(body: Json) -> Json:
     """What calls for a pass when it changes. Status and finalizers, which we write ourselves, do not."""
     metadata = body["metadata"]

@@ -2,7 +2,7 @@
 
 from cls_controller.api.instance import InstanceStatus, Phase
 from cls_controller.api.passes import Outcome, StepName
-from cls_controller.planning.inventory import object_count
+from cls_controller.planning.inventory import Inventory
 from cls_controller.planning.program import LIVE_VARIABLES, Program, Reader
 
 MAX_QUICK_OBJECTS = 50
@@ -12,7 +12,7 @@ _READINESS = ("ResourceNotReady", "DependencyNotReady", "ConditionNotTrue")
 def quick_steps(program: Program, status: InstanceStatus) -> tuple[StepName, ...]:
     if program.is_slow:
         return () if program.all_lookups else ("render",)
-    return ("apply",) if object_count(status.inventory) <= MAX_QUICK_OBJECTS else ()
+    return ("apply",) if Inventory(status).size <= MAX_QUICK_OBJECTS else ()
 
 
 def is_watched(program: Program, status: InstanceStatus, outcome: Outcome, ready: str) -> bool:

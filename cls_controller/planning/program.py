@@ -8,6 +8,7 @@ from typing import Literal
 
 from cls_controller.api.base import Json
 from cls_controller.api.config import ConfigSpec, Management, Resource
+from cls_controller.api.digests import digest
 from cls_controller.api.lookup_specs import LookupKind
 from cls_controller.api.target_specs import HOME, TargetSpec
 from cls_controller.api.templating import EngineName, Template
@@ -18,6 +19,7 @@ from cls_controller.rules import CompiledRule
 
 LIVE_VARIABLES = frozenset({"resources", "objects"})
 COMPUTED_VARIABLES = frozenset({"lookups", "vars"})
+_SUBJECTS = frozenset({"subject", "cluster"})
 Reader = Template | CompiledRule | Form
 
 
@@ -58,6 +60,21 @@ class ResourceProgram:
     def inputs(self) -> list[Reader]:
         source = self.source.request if isinstance(self.source, LookupProgram) else self.source
         return [source, *self.when, *([self.target] if self.target else [])]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """All that decides a resource's objects: its templates and rules, its target, and `vars` if it reads them."""
+
+    roots: frozenset[str]
+    mentions: frozenset[str]
+    reads_status: bool
+    definition: str
+    """A digest of those parts of the config."""
+
+    @property
+    def draws(self) -> bool:
+        return "randomString" in self.mentions
 
 
 @dataclass(frozen=True)
@@ -104,6 +121,28 @@ class Program:
     @cached_property
     def all_lookups(self) -> list[LookupProgram]:
         return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
+
+    @cached_property
+    def reaches(self) -> dict[str, Reach]:
+        """By resource."""
+        spec = self.spec
+        common = digest(spec.model_dump(include={"fragments", "missing_keys", "target", "targets"}))
+        parts = {"values": digest(spec.values), "vars": digest(spec.vars)}
+        reaches = {}
+        for resource in self.resources:
+            readers = [*resource.inputs, *(self.targets.values() if resource.target else [self.targets[""]])]
+            if self.vars and any("vars" in reader.roots for reader in readers):
+                readers.append(self.vars)
+            roots = frozenset[str]().union(*(reader.roots for reader in readers))
+            own = resource.spec.model_dump(exclude={"name", "description"})
+            reaches[resource.name] = Reach(
+                roots,
+                frozenset[str]().union(*(reader.mentions for reader in readers)),
+                # A rule with no root is a field of the subject.
+                any("status" in each.mentions and (not each.roots or each.roots & _SUBJECTS) for each in readers),
+                digest([self.engine, common, own, [parts[name] for name in sorted(roots & parts.keys())]], 10),
+            )
+        return reaches
 
     def fixed_address(self, resource: ResourceProgram, namespace: str) -> Json | None:
         """Where a resource goes, if that is the same for every subject."""

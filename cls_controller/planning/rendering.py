@@ -49,10 +49,12 @@ class Renderer:
             "timestamp": timestamp,
         }
 
-    def draw_from(self, draws: Draws) -> None:
-        if draws != self._draws:
-            self._draws = draws
+    def draw_from(self, draws: Draws) -> bool:
+        """Returns whether that is a change."""
+        changed, self._draws = draws != self._draws, draws
+        if changed:
             vars(self).pop("_vars", None)
+        return changed
 
     def unmet(self, rules: Sequence[CompiledRule], live: LiveObjects, start: Json | None = None) -> list[Unmet]:
         """Fields start at the subject, or at `start`, which expressions see as `self`."""

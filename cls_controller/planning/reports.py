@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from cls_controller.api.base import whole_seconds
 from cls_controller.api.instance import Phase, SentReport
 from cls_controller.api.passes import Outcome
-from cls_controller.api.reports import Condition, ReportedError
-from cls_controller.api.subjects import Audience
+from cls_controller.api.reports import Condition, Report, ReportedError
+from cls_controller.api.subjects import Audience, Present
 from cls_controller.api.targets import STATUS_UNKNOWN
 from cls_controller.planning.phases import ERRORS
 
@@ -73,6 +73,19 @@ def _own_readiness(standing: Standing) -> Condition:
         return Condition(type=name, status="True", reason="ResourcesReady", message="all resources are ready")
     status = "Unknown" if standing.outcome.reason == STATUS_UNKNOWN else "False"
     return Condition(type=name, status=status, reason=standing.outcome.reason, message=standing.message)
+
+
+def stopped_report(subject: Present, controller: str, outcome: Outcome, now: datetime) -> Report:
+    """For a pass that can render nothing. The rest of our last report stays as it is."""
+    last = (subject.reports or {}).get(controller) or Report(generation=0, conditions=[])
+    stopped = {
+        name: Condition(type=name, status="False", reason=outcome.reason, message=outcome.summary)
+        for name in (APPLIED, subject.audience.ready)
+    }
+    conditions = list(({each.type: each for each in last.conditions} | stopped).values())
+    return Report(
+        generation=subject.generation, conditions=with_times(conditions, last.conditions, now), metadata=last.metadata
+    )
 
 
 def error_for(standing: Standing, *, defines_available: bool) -> ReportedError | None:

@@ -1,21 +1,24 @@
 """The third step: deliver the resources in order, then prune."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError, concerning
+from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
 from cls_controller.api.inventory import Entry
 from cls_controller.api.passes import Pass
-from cls_controller.api.targets import Inherited
-from cls_controller.api.triggers import BACKEND_KINDS
-from cls_controller.planning import inventory
+from cls_controller.api.targets import Inherited, OwnedByAnother
+from cls_controller.planning.inventory import claims
 from cls_controller.planning.program import ResourceProgram
+from cls_controller.planning.succession import resources_of
 from cls_controller.planning.versions import is_versioned
+from cls_controller.steps.causes import accept_emptied, note_emptied, note_inputs
 from cls_controller.steps.context import Context
 from cls_controller.steps.delivery import Destination, Prepared, deliver, destination_of, intend, prepare
-from cls_controller.steps.inheriting import inherit
+from cls_controller.steps.inheriting import made_by_original, record_unclaimed
 from cls_controller.steps.pruning import prune
-from cls_controller.steps.reading import current_entry, read_resource
+from cls_controller.steps.reading import read_resource
+from cls_controller.steps.rebuilding import rebuild, rediscover
 from cls_controller.steps.render import wanted_manifests
 from cls_controller.steps.runtime import Runtime
 from cls_controller.steps.versioning import Versioned
@@ -42,7 +45,7 @@ async def apply(runtime: Runtime, state: Pass) -> Pass:
         # `report` follows at once on this worker, and saves anyway. If it never does, that is as a crash would be.
         return context.pass_on(state.then("observe", unsaved=True))
     await context.record.save()
-    if context.held and not context.status.inventory:
+    if (context.held or context.subject.held) and not context.status.inventory:
         await context.record.kind.hold(context.record.instance, False)
     return context.pass_on(state)
 
@@ -51,16 +54,21 @@ class Application:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.status = context.status
+        self.inventory = context.record.inventory
         self.resources = {resource.name: resource for resource in context.program.resources}
         self.waiting: dict[str, NotYet] = {}
         self.prepared: dict[str, Prepared] = {}
         self.claims: dict[object, str] = {}
+        self.rival: OwnedByAnother | None = None
+        """Another config of this subject has one of our objects, and may be this config under its old name."""
 
     async def deliver_all(self) -> None:
         """Stops at the first error. A resource that waits holds back only what depends on it."""
+        context = self.context
         self.status.awaiting = []
-        policies = {name: resource.management for name, resource in self.resources.items()}
-        self.status.inventory = inventory.under_policies(self.status.inventory, policies)
+        self._follow_policies()
+        note_emptied(context)
+        await rebuild(context)
         await self._prepare_ahead()
         delivered = []
         try:
@@ -72,9 +80,9 @@ class Application:
                     except NotYet as wait:
                         wait.resource = name
                         self.waiting[name] = wait
-                        await read_resource(self.context, resource)
+                        await read_resource(context, resource)
             if self.waiting:
-                raise next(iter(self.waiting.values()))
+                raise min(self.waiting.values(), key=lambda wait: not isinstance(wait, NeedsApproval))
         except Interruption:
             raise
         except ControllerError:
@@ -82,57 +90,82 @@ class Application:
             with suppress(ControllerError):
                 await self._prune_history(delivered)
             raise
-        self.status.applied_generation = self.context.subject.generation
+        self.status.applied_generation = context.subject.generation
+        if self.status.draws and not self.status.draws.origin:
+            self.status.draws = self.status.draws.model_copy(update={"origin": context.record.ref.path})
 
     async def prune_all(self) -> None:
-        named = {"", *self.resources}
-        self.status.inventory = inventory.drop(
-            self.status.inventory, lambda entry: entry.resource not in named, self.context.revision
-        )
-        self.status.versions = {name: version for name, version in self.status.versions.items() if name in named}
-        for entry in self.status.inventory:
+        gone = set(resources_of(self.context.record.instance)) - {"", *self.resources}
+        for name in gone:
+            self._drop(name)
+        for entry in self.inventory:
             if len(entry.wanted) < len(entry.receipt.objects) and not self._is_history(entry):
                 self._await_inputs(entry)
+        self._follow_policies()
         await prune(self.context, lambda tracked: bool(tracked.dropped))
+        # Only now, so that undoing an edit whose pruning is held runs no Job again.
+        self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
+        accept_emptied(self.context)
 
     def finish(self) -> None:
-        self.status.inventory = inventory.in_order(self.status.inventory, list(self.resources))
+        self.inventory.sort(list(self.resources))
         self.context.note_warnings("resources")
+
+    def _follow_policies(self) -> None:
+        self.inventory.follow_policies({name: resource.management for name, resource in self.resources.items()})
 
     async def _prepare_ahead(self) -> None:
         """Record the plain units together, so that a first pass stores its intentions once and not for each."""
-        for name, resource in self.resources.items():
-            if resource.reads_live or resource.spec.depends_on or name in self.status.versions:
-                continue
-            # Whatever goes wrong here does so again in the resource's turn, after the earlier ones are applied.
-            try:
-                manifests = await wanted_manifests(self.context, resource)
-                if manifests and not is_versioned(resource.management, manifests):
-                    destination = await destination_of(self.context, resource)
-                    await self._inherit(resource, destination, manifests)
-                    self.prepared[name] = await prepare(self.context, resource, destination, manifests)
-                    intend(self.context, self.prepared[name].entry)
-            except NotYet:
-                continue
-            except ControllerError:
-                return
+        context, draws = self.context, self.status.draws
+        # Whatever goes wrong here does so again in the resource's turn, after the earlier ones are applied.
+        with suppress(ControllerError):
+            for name, resource in self.resources.items():
+                if resource.reads_live or resource.spec.depends_on or name in self.status.versions:
+                    continue
+                try:
+                    manifests = await wanted_manifests(context, resource)
+                    if manifests and not is_versioned(resource.management, manifests):
+                        destination = await destination_of(context, resource)
+                        await self._inherit(resource, destination, manifests)
+                        self.prepared[name] = await prepare(context, resource, destination, manifests)
+                except NotYet as wait:
+                    if isinstance(wait, OwnedByAnother) and wait.subject == context.record.ref.subject:
+                        self.rival = self.rival or wait
+        if draws != self.status.draws:
+            self.prepared.clear()
+        with suppress(ControllerError):
+            for name, prepared in self.prepared.items():
+                if not self._awaits_rival(self.resources[name], prepared.unit.documents):
+                    intend(context, prepared.entry)
+
+    def _awaits_rival(self, resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
+        """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""
+        never_applied = not (self.status.draws and self.status.draws.origin) and not self.inventory.of(resource.name)
+        unique = self.context.program.reaches[resource.name].draws or is_versioned(resource.management, manifests)
+        return self.rival is not None and never_applied and unique
 
     async def _deliver(self, resource: ResourceProgram) -> None:
         context, name = self.context, resource.name
         if resource.reads_live or not context.renderer.unmet(resource.when, {}):
             self._await_dependencies(resource)
         manifests = await wanted_manifests(context, resource)
+        note_inputs(context, resource, manifests)
         if not manifests:
             self._drop(name)
             return
+        if self.rival and self._awaits_rival(resource, manifests):
+            raise NotYet(self.rival.problem, fix=self.rival.fix, reason=self.rival.reason)
         if prepared := self.prepared.get(name):
             await self._deliver_in_place(resource, prepared)
             return
         destination = await destination_of(context, resource)
         inherited = await self._inherit(resource, destination, manifests)
+        if inherited:
+            # They may have told of the seeds that they were drawn from.
+            manifests = await wanted_manifests(context, resource)
         if is_versioned(resource.management, manifests):
             await Versioned(context, resource, destination).deliver(manifests, inherited)
-            if entry := current_entry(context, resource):
+            if entry := self.inventory.current(name):
                 self._claim(entry)
             return
         if name in self.status.versions:
@@ -145,7 +178,7 @@ class Application:
         await deliver(self.context, resource, prepared)
 
     def _claim(self, entry: Entry) -> None:
-        for claim in inventory.claims(entry):
+        for claim in claims(entry):
             if (first := self.claims.setdefault(claim, entry.resource)) != entry.resource:
                 problem = f"it renders an object that the resource {first} renders too"
                 raise PermanentError(problem, fix="give each its own name", reason="DuplicateObject")
@@ -153,14 +186,13 @@ class Application:
     async def _inherit(
         self, resource: ResourceProgram, destination: Destination, manifests: list[Json]
     ) -> list[Inherited]:
-        if resource.name in self.status.versions or any(
-            entry.resource == resource.name for entry in self.status.inventory
-        ):
+        if resource.name in self.status.versions or self.inventory.of(resource.name):
             return []
-        if self.context.record.ref.subject.kind not in BACKEND_KINDS:
-            return []
-        kinds = [(manifest["apiVersion"], manifest["kind"]) for manifest in manifests]
-        return await inherit(self.context.record, destination.target, destination.place, kinds, resource.management)
+        record, kinds = self.context.record, [(manifest["apiVersion"], manifest["kind"]) for manifest in manifests]
+        ours = await rediscover(self.context, resource, kinds)
+        originals = await made_by_original(record, destination.target, kinds)
+        record_unclaimed(record, destination.place, originals, resource.management)
+        return [*ours, *originals]
 
     def _is_ready(self, name: str) -> bool:
         """An unwanted resource has no health, and leaves nothing to wait for."""
@@ -175,9 +207,7 @@ class Application:
                 raise NotYet(f"waits for the resource {name}{why}", reason="DependencyNotReady")
 
     def _drop(self, name: str) -> None:
-        self.status.inventory = inventory.drop(
-            self.status.inventory, lambda entry: entry.resource == name, self.context.revision_of(name)
-        )
+        self.inventory.drop(lambda entry: entry.resource == name)
         if version := self.status.versions.get(name):
             self.status.versions = {
                 **self.status.versions,

@@ -5,7 +5,10 @@ from typing import Any
 
 from cls_controller.api.base import Json, utc_now
 from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption, TransientError
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import Inputs
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
@@ -35,9 +38,9 @@ class Context:
         self.revision = revision
         self.program = program
         self.subject = subject
-        self.owner = Owner(record.ref, record.controller, key, subject.labels, subject.reference, subject.namespace)
+        self.key = key
         self.namespace = subject.namespace or record.ref.namespace
-        self.held = subject.held
+        self.held = subject.held and (self.status.witnessed or not subject.reference)
         self._asked = False
         self.now = self.clock()
 
@@ -46,6 +49,7 @@ class Context:
         timestamp = self.status.timestamps.get(str(subject.generation), int(self.now.timestamp()))
         self.status.timestamps = {str(subject.generation): timestamp} if "timestamp" in program.roots else {}
         self.renderer = Renderer(program, subject, key, record.ref.path, timestamp)
+        self.renderer.draw_from(self.status.draws or Draws())
         self.reads = PassReads(self.runtime.targets, key, self.renderer.scrub, self.namespace, fresh=reread)
 
         self.rendered: dict[str, list[Json]] = {}
@@ -54,6 +58,14 @@ class Context:
         """By resource, the version of the templates that it fetched."""
         self.live: dict[str, list[Json]] = {}
         self.health: dict[str, Health] = {}
+        self.resource_inputs: dict[str, Inputs] = {}
+        self.answer_digests: dict[str, str] = {}
+        self.emptied: list[str] = []
+        """The looked-up inputs that have vanished or emptied since pruning last went through."""
+        self.orphans: list[Instance] | None = None
+        """The subject's instances of deleted configs, once they have been searched for."""
+        never_applied = not (self.status.inventory or (self.status.draws and self.status.draws.origin))
+        self.may_be_lost = never_applied and subject.was_served(record.controller)
         self.again = False
         """Observing found something that only another pass can see to."""
 
@@ -61,6 +73,11 @@ class Context:
     async def build(cls, record: Record, revision: str, subject: Present, *, reread: bool = False) -> "Context":
         program = await record.runtime.revisions.program(revision)
         key = await record.runtime.keys.get(record.status.key_fingerprint)
+        wanted = program.subjects.api_version
+        if subject.reference and subject.reference["apiVersion"] != wanted:
+            problem = f"the subject's kind is not served in {wanted}, for which the templates are written"
+            raise TransientError(problem, fix="serve it again, or change the trigger", reason="KindMissing")
+        await record.runtime.revisions.migrate(record.instance, revision)
         return cls(record, revision, program, subject, key, reread=reread)
 
     @classmethod
@@ -86,6 +103,12 @@ class Context:
         return context
 
     @property
+    def owner(self) -> Owner:
+        record, subject = self.record, self.subject
+        about = (subject.labels, subject.reference, subject.namespace, self.status.predecessors)
+        return Owner(record.ref, record.controller, self.key, *about)
+
+    @property
     def reports_read(self) -> dict[str, str] | None:
         """Digests of the other controllers' reports, if the config reads any."""
         if not self.program.reads_reports:
@@ -99,9 +122,10 @@ class Context:
     def clock(self) -> datetime:
         return utc_now()
 
-    def revision_of(self, resource: str) -> str:
-        """Fetched templates are as much the config's as written ones, so the brake takes their change for an edit."""
-        return f"{self.revision}+{digest(self.sources[resource], 8)}" if resource in self.sources else self.revision
+    def follow_draws(self) -> None:
+        """After `status.draws` has changed, all that was rendered with the old seeds is out of date."""
+        if self.renderer.draw_from(self.status.draws or Draws()):
+            self.rendered.clear()
 
     async def look_up(self, lookup: LookupProgram, live: LiveObjects) -> Any:
         request = self.renderer.request(lookup, live, self.record.ref.namespace)

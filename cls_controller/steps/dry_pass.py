@@ -11,7 +11,6 @@ from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.inventory import Entry
 from cls_controller.api.passes import Inbox, Outcome, Pass
 from cls_controller.api.previews import Preview
-from cls_controller.planning import inventory
 from cls_controller.planning.differences import difference_of
 from cls_controller.planning.grouping import Member
 from cls_controller.planning.phases import ERRORS, message_of, outcome_of
@@ -62,8 +61,7 @@ class _Foresight(Application):
             super()._await_inputs(entry)
         except NotYet as wait:
             self.waiting[entry.resource] = wait
-            kept = entry.holding([each.model_copy(update={"dropped": None}) for each in entry.receipt.objects])
-            self.status.inventory = inventory.refresh(self.status.inventory, entry, kept.receipt)
+            self.inventory.want_again(entry)
 
     async def _past_the_brake(self, work: Callable[[], Awaitable[None]]) -> None:
         try:

@@ -50,29 +50,47 @@ class DryKeys(KeyStore):
 
 
 class DryInstances(Instances):
-    """Holds one instance."""
+    """Holds one instance. Its neighbours can be read, and writes to them go nowhere."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, real: Instances) -> None:
         self.instance = instance.model_copy(deep=True)
         self.deleted = False
+        self._asker = instance
+        self._real = real
 
     async def get(self, ref: InstanceRef) -> Instance | None:
         return self.instance.model_copy(deep=True)
 
+    async def namesakes(self, instance: Instance) -> list[Instance]:
+        return await self._real.namesakes(instance.model_copy(update={"metadata": self._asker.metadata}))
+
+    async def around(
+        self, instance: Instance, clusters: Collection[str], container: ObjectKey, *, holders_only: bool = False
+    ) -> list[Instance]:
+        return await self._real.around(self._asker, clusters, container, holders_only=holders_only)
+
+    async def names_of_cluster(self, cluster: str) -> list[str]:
+        return await self._real.names_of_cluster(cluster)
+
     async def save(self, instance: Instance) -> None:
-        instance.metadata = {"resourceVersion": "dry", **instance.metadata}
-        self.instance = instance.model_copy(deep=True)
+        if instance.ref == self.instance.ref:
+            instance.metadata = {"resourceVersion": "dry", **instance.metadata}
+            self.instance = instance.model_copy(deep=True)
+
+    async def ask_for_pass(self, instance: Instance) -> None: ...
 
     async def delete(self, instance: Instance) -> None:
-        self.deleted = True
+        self.deleted |= instance.ref == self.instance.ref
 
 
 class _Configs(Configs):
-    def __init__(self, config: Config | None) -> None:
+    def __init__(self, name: str, config: Config | None, stored: Configs) -> None:
+        self._name = name
         self._config = config
+        self._stored = stored
 
     async def get(self, name: str) -> Config | None:
-        return self._config
+        return self._config if name == self._name else await self._stored.get(name)
 
 
 class _Revisions(Revisions):
@@ -82,6 +100,9 @@ class _Revisions(Revisions):
 
     async def program(self, name: str) -> Program:
         return self._unstored.get(name) or await self._stored.program(name)
+
+    def all(self, config: str = "") -> AsyncIterator[Json]:
+        return self._stored.all(config)
 
 
 class _Subjects:
@@ -138,7 +159,7 @@ class _Target:
         self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
     ) -> Removal:
         leaving = {
-            each.key: each.model_copy(update={"dropped": each.dropped or "subject"})
+            each.key: each.model_copy(update={"dropped": each.dropped or "unwanted"})
             for each in receipt.objects
             if each.key in delete or each.key in release
         }
@@ -148,6 +169,12 @@ class _Target:
                 doomed = key in delete and labels.is_deletable(live.body, owner)
                 self._changes[key] = Change("delete" if doomed else "release", key, live.body)
         return Removal(list(leaving))
+
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        await self.remove(owner, receipt, (), [tracked.key for tracked in receipt.objects])
+
+    async def search(self, query: Query) -> Answer | None:
+        return await self._inner.search(query)
 
     async def identity(self) -> str:
         return await self._inner.identity()
@@ -195,12 +222,12 @@ class Dry:
 
 def dry_runtime(real: Runtime, instance: Instance, config: Config | None, unstored: Mapping[str, Program]) -> Dry:
     """The stand-in stores have no client, so a write that they do not know of fails rather than goes through."""
-    instances, targets = DryInstances(instance), DryTargets(real.targets)
+    instances, targets = DryInstances(instance, real.instances), DryTargets(real.targets)
     seen: list[Present] = []
     runtime = replace(
         real,
         settings=real.settings.model_copy(update={"observe_only": False}),
-        configs=_Configs(config),
+        configs=_Configs(instance.spec.config, config, real.configs),
         revisions=_Revisions(real.revisions, unstored),
         instances=instances,
         subjects={name: _Subjects(kind, seen) for name, kind in real.subjects.items()},

@@ -1,26 +1,28 @@
 """The first step: read the instance, its config and its subject, and decide what kind of pass this is."""
 
 import asyncio
+from contextlib import suppress
 
 from cls_controller.api.base import utc_now, whole_seconds
 from cls_controller.api.config import Config
-from cls_controller.api.errors import ControllerError, Interruption
-from cls_controller.api.instance import Absence, Awaited, Phase
+from cls_controller.api.errors import ControllerError, Interruption, KeyLost
+from cls_controller.api.instance import Absence, Awaited, Ending, Phase
 from cls_controller.api.inventory import group_of
 from cls_controller.api.passes import Hint, Inbox, Outcome, Pass
 from cls_controller.api.refs import Organization
 from cls_controller.api.subjects import Gone, Missing, Present
 from cls_controller.api.triggers import Selector
 from cls_controller.planning.commands import take_in
-from cls_controller.planning.evidence import Patience, Verdict, approval_id, is_released, judge
+from cls_controller.planning.evidence import Patience, Verdict, approval_id, ending_of, is_approved, judge
 from cls_controller.planning.gates import closed_gate
-from cls_controller.planning.inventory import object_count
 from cls_controller.planning.pace import quick_steps
 from cls_controller.planning.phases import MAX_SUMMARY, outcome_of, shorten
+from cls_controller.planning.reports import stopped_report
 from cls_controller.planning.staging import revision_for
 from cls_controller.steps.context import Context
 from cls_controller.steps.record import Record
 from cls_controller.steps.runtime import Runtime
+from cls_controller.steps.succession import succeed_vanished_subject, yield_to_successors
 
 _NO_CONFIG = Outcome(
     phase=Phase.ORPHANED,
@@ -80,20 +82,22 @@ async def evaluate_record(record: Record, config: Config | None, state: Pass) ->
 async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inbox) -> Pass:
     runtime, status, ref = record.runtime, record.status, record.ref
     if config and config.deleting and config.owns_objects:
-        return await _towards_cleanup(record, config, state)
+        return await _go_with_config(record, config, state)
     serving = config if config and config.serves(ref.subject.kind) and _follow_trigger(record, config) else None
     if not serving and not record.instance.stored:
         return await record.conclude(state.then(None, inbox=None), _NO_CONFIG)
 
     reading = await _read(record, inbox.hint.organization)
+    if not serving or (record.spec.locator and isinstance(reading, Missing)):
+        await yield_to_successors(record)
     patience = Patience(runtime.settings.commit_wait, runtime.settings.deletion_wait)
     verdict = judge(reading, inbox, record.instance, patience, utc_now())
     if verdict is Verdict.AWAIT_COMMIT:
         return state.then(None, outcome=_UNCOMMITTED)
     if verdict is Verdict.AWAIT_DELETION:
         return await record.conclude(state, _UNCONFIRMED)
-    if verdict is Verdict.CLEAN_UP:
-        return await _towards_cleanup(record, config, state)
+    if verdict is Verdict.CLEAN_UP and not isinstance(reading, Present):
+        return await _towards_cleanup(record, config, state, ending_of(reading, record.instance))
 
     selector = serving.status.subjects.selector if serving and serving.status.subjects else Selector()
     if serving and isinstance(reading, Present) and not selector.matches(reading.own_labels):
@@ -106,13 +110,13 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
         return await record.conclude(state, _UNKNOWN)
     if status.absence:
         status.awaiting = []
-    status.deleted_at = status.absence = None
+    status.deleted_at = status.absence = status.ending = None
     if serving:
         return await _gate(record, serving, reading, state, inbox.hint)
     # With no config there is no watch, so a finalizer would hold the subject until some later sweep.
     await record.kind.hold(record.instance, False)
     if not status.inventory:
-        await runtime.instances.delete(record.instance)
+        await record.end()
         return state.then(None, outcome=_NO_CONFIG, settled=True)
     return await record.conclude(state, _NO_CONFIG)
 
@@ -127,20 +131,41 @@ def _follow_trigger(record: Record, config: Config) -> bool:
     return True
 
 
-async def _towards_cleanup(record: Record, config: Config | None, state: Pass) -> Pass:
+async def _go_with_config(record: Record, config: Config, state: Pass) -> Pass:
+    """What the gate holds for a deleted config still goes if the subject is deleted too."""
+    await yield_to_successors(record)
+    ending: Ending = "configDeleted"
+    with suppress(ControllerError):
+        reading = await record.read_subject()
+        if not isinstance(reading, Present) and (own := ending_of(reading, record.instance)) != "missing":
+            ending = own
+    return await _towards_cleanup(record, config, state, ending)
+
+
+async def _towards_cleanup(record: Record, config: Config | None, state: Pass, ending: Ending) -> Pass:
+    status = record.status
+    status.ending = ending
+    if ending in ("deleted", "orphaned"):
+        # Should somebody remove our finalizer, this still tells a deleted subject from one that vanished.
+        status.deleted_at = status.deleted_at or whole_seconds(utc_now())
     if paused := _paused(record, config):
         return await record.conclude(state, paused)
-    return state.then("cleanup", revision=revision_for(config, record.instance) if config else "")
+    if record.instance.stored:
+        await record.save()
+    return state.then("cleanup", ending=ending, revision=revision_for(config, record.instance) if config else "")
 
 
 def _mark_absent(record: Record, reading: Missing) -> Outcome:
     status, subject = record.status, record.ref.subject
     status.absence = status.absence or Absence(id=reading.id, since=whole_seconds(utc_now()))
-    what = f"all {object_count(status.inventory)} objects of the missing {subject.kind}"
+    what = f"all {record.inventory.size} objects of the missing {subject.kind}"
     status.awaiting = [Awaited(id=approval_id(status.absence), what=what)]
+    approve = f"run `clsctl rollout approve {record.ref.config}`"
     summary = (
-        f"the backend does not know {reading.id}, but no event said that it was deleted; "
-        f"a sweep cleans up if few are missing, or run `clsctl rollout approve {record.ref.config}`"
+        f"the subject has vanished, but nobody saw it deleted; restore it under the same name, or {approve}"
+        if record.spec.locator
+        else f"the backend does not know {reading.id}, but no event said that it was deleted; "
+        f"a sweep cleans up if few are missing and no data would go, or {approve}"
     )
     return Outcome(phase=Phase.AWAITING_APPROVAL, reason="SubjectMissing", summary=summary)
 
@@ -174,7 +199,8 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
     status = record.status
     # A staged edit cannot change the selector.
     same_selector = ("", config.status.revision, config.status.completed_revision)
-    if status.inventory and status.revision not in same_selector and not is_released(record.instance):
+    by_edit = (status.revision or status.applied_revision) not in same_selector
+    if status.inventory and by_edit and not is_approved(record.instance):
         status.absence = status.absence or Absence(
             id=record.ref.subject.id, since=whole_seconds(utc_now()), by_edit=True
         )
@@ -187,11 +213,20 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
         return await record.conclude(
             state, Outcome(phase=Phase.AWAITING_APPROVAL, reason="Deselected", summary=summary)
         )
-    return await _towards_cleanup(record, config, state)
+    return await _towards_cleanup(record, config, state, "approved" if by_edit else "deselected")
 
 
 async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:
-    context = await Context.build(record, revision_for(config, record.instance), subject, reread=hint.reread)
+    revision = revision_for(config, record.instance)
+    try:
+        await succeed_vanished_subject(record, subject, revision)
+        context = await Context.build(record, revision, subject, reread=hint.reread)
+    except KeyLost as error:
+        # The backend would take every cluster out of Ready. Any other subject would go on saying that all is well.
+        if not subject.audience.aggregates and config.status.subjects and config.status.subjects.write_status:
+            report = stopped_report(subject, record.controller, outcome_of(error), utc_now())
+            await record.kind.report(record.instance, record.controller, report)
+        raise
     state = state.then(
         "render",
         revision=context.revision,

@@ -27,8 +27,7 @@ async def preview(runtime: Runtime, state: Pass) -> Pass:
 
     state = state.then(None, inbox=None, settled=True)
     if _is_over(record.instance, config, dry):
-        if record.instance.stored:
-            await runtime.instances.delete(record.instance)
+        await record.end()
         return state.then(None, outcome=_OVER)
     if not record.instance.stored:
         # The key is generated only while no instance exists.

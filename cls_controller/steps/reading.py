@@ -2,21 +2,16 @@
 
 from cls_controller.api.inventory import Entry, Version, key_of
 from cls_controller.api.targets import Observed
-from cls_controller.planning import inventory, versions
+from cls_controller.planning import versions
 from cls_controller.planning.health import resource_health, version_finish
 from cls_controller.planning.program import ResourceProgram
 from cls_controller.planning.readiness import READY, Health
 from cls_controller.steps.context import Context
 
 
-def current_entry(context: Context, resource: ResourceProgram) -> Entry | None:
-    version = context.status.versions.get(resource.name)
-    return inventory.current(context.status.inventory, resource.name, version.number if version else 0)
-
-
 async def read_resource(context: Context, resource: ResourceProgram) -> Observed | None:
     """A failed read raises, so that it can never be taken for absence."""
-    if entry := current_entry(context, resource):
+    if entry := context.record.inventory.current(resource.name):
         target = await context.runtime.targets.get(entry.target)
         observed = await target.observe(context.owner, entry.holding(entry.wanted).receipt)
         take_in_reading(context, resource, entry, observed)
@@ -33,7 +28,7 @@ async def read_resource(context: Context, resource: ResourceProgram) -> Observed
 
 def take_in_reading(context: Context, resource: ResourceProgram, entry: Entry, observed: Observed) -> None:
     status, name = context.status, resource.name
-    status.inventory = inventory.refresh(status.inventory, entry, observed.receipt)
+    context.record.inventory.refresh(entry, observed.receipt)
     objects = {tracked.key: observed.live.get(tracked.key) for tracked in observed.receipt.objects}
     context.live[name] = bodies = [live.body for live in objects.values() if live]
     context.renderer.scrub.learn_from(bodies)
@@ -44,10 +39,7 @@ def take_in_reading(context: Context, resource: ResourceProgram, entry: Entry, o
         version = versions.finished(version, how, entry, bodies, context.now)
         version = version.model_copy(update={"remains": context.renderer.scrub(version.remains)})
         status.versions = {**status.versions, name: version}
-        status.inventory = [
-            each.model_copy(update={"running": False}) if inventory.same_unit(each, entry) else each
-            for each in status.inventory
-        ]
+        context.record.inventory.note_finished(entry)
 
     if version and version.outcome:
         remains = {key_of(body): body for body in version.remains}

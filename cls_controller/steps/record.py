@@ -1,11 +1,13 @@
 """An instance as a step holds it: changed freely, and written only when it differs."""
 
 from cls_controller.api.base import utc_now
-from cls_controller.api.instance import Instance, InstanceSpec, InstanceStatus
+from cls_controller.api.instance import Instance, InstanceSpec, InstanceStatus, Phase
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.subjects import Gone, Missing, Present, SubjectKind
 from cls_controller.planning.commands import requests_digest
+from cls_controller.planning.inventory import Inventory
+from cls_controller.planning.neighbours import INDEXED
 from cls_controller.planning.phases import SETTLED, note
 from cls_controller.steps.runtime import Runtime
 
@@ -15,6 +17,7 @@ class Record:
         self.runtime = runtime
         self.instance = instance
         self.ref = instance.ref
+        self.inventory = Inventory(instance.status)
         self.controller = runtime.settings.controller_for(self.ref.config)
         self._remember()
 
@@ -38,9 +41,17 @@ class Record:
         if self.status.requests_read == requests_digest(self._stored_spec):
             # A request that a step has served and cleared is not a new one.
             self.status.requests_read = requests_digest(self.spec)
-        if not self.instance.stored or (self.spec, self.status) != (self._stored_spec, self.stored_status):
+        indexed = INDEXED in self.instance.metadata.get("labels", ())
+        if not indexed or (self.spec, self.status) != (self._stored_spec, self.stored_status):
             await self.runtime.instances.save(self.instance)
             self._remember()
+
+    async def end(self) -> None:
+        """The phase is written first, since the starter brings back an instance that anybody else deletes."""
+        if self.instance.stored:
+            self.status.phase = Phase.DELETED
+            await self.save()
+            await self.runtime.instances.delete(self.instance)
 
     async def save_outcome(self, outcome: Outcome, detail: str) -> None:
         is_news = (self.status.phase, self.status.reason) != (outcome.phase, outcome.reason)

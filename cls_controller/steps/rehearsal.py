@@ -43,6 +43,9 @@ class _Scene:
     async def save(self, instance: Instance) -> None:
         instance.metadata["resourceVersion"] = "offline"
 
+    async def namesakes(self, instance: Instance) -> list[Instance]:
+        return []
+
     async def hold(self, instance: Instance, held: bool) -> None: ...
 
     async def get(self, address: Json) -> "_Target":
@@ -90,6 +93,8 @@ class _Target:
 
     async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
         return {}
+
+    async def search(self, query: Query) -> None: ...
 
     async def look_up(self, query: Query) -> Answer:
         """Asked only for a target's Secret."""

@@ -5,12 +5,14 @@ from contextlib import suppress
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, NotYet, concerning
+from cls_controller.api.inventory import Version
 from cls_controller.api.passes import Pass
 from cls_controller.planning.gates import closed_gate
 from cls_controller.planning.manifests import as_manifests
 from cls_controller.planning.program import LookupProgram, ResourceProgram
 from cls_controller.steps.context import Context
 from cls_controller.steps.runtime import Runtime
+from cls_controller.steps.succession import succeed_resource
 from cls_controller.templates import read_yaml
 
 
@@ -35,17 +37,24 @@ async def render(runtime: Runtime, state: Pass) -> Pass:
 
 async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[Json]:
     """As the resource's current version, if it has one, renders them now. None are wanted while `when` is false."""
-    if resource.name in context.rendered:
-        return context.rendered[resource.name]
+    name = resource.name
+    if name in context.rendered:
+        return context.rendered[name]
     live = context.live if resource.reads_live else {}
-    manifests = []
-    if not context.renderer.unmet(resource.when, live):
+
+    async def rendered(version: Version | None) -> list[Json]:
         if isinstance(resource.source, LookupProgram):
             answer = await context.look_up(resource.source, live)
-            context.sources[resource.name] = answer.get("revision", "")
-            context.renderer.fetched[resource.name] = as_manifests(read_yaml(answer["output"]))
-            context.renderer.scrub.learn_from(context.renderer.fetched[resource.name])
-        manifests = context.renderer.manifests(resource, live, context.status.versions.get(resource.name))
+            context.sources[name] = answer.get("revision", "")
+            context.renderer.fetched[name] = as_manifests(read_yaml(answer["output"]))
+            context.renderer.scrub.learn_from(context.renderer.fetched[name])
+        return context.renderer.manifests(resource, live, version)
+
+    manifests = []
+    if not context.renderer.unmet(resource.when, live):
+        manifests = await rendered(context.status.versions.get(name))
+        if await succeed_resource(context, resource, manifests, rendered):
+            manifests = await rendered(context.status.versions.get(name))
     if not resource.reads_live:
-        context.rendered[resource.name] = manifests
+        context.rendered[name] = manifests
     return manifests

@@ -14,7 +14,7 @@ from cls_controller.api.refs import InstanceRef, SubjectRef, is_subject_id
 from cls_controller.api.rollouts import Sweep, Swept
 from cls_controller.api.subjects import Listed, Missing, Present
 from cls_controller.api.triggers import BACKEND_KINDS, Trigger
-from cls_controller.planning.evidence import approval_id, may_release
+from cls_controller.planning.evidence import is_approved, is_swept, may_release, sweep_id
 from cls_controller.planning.fleet import is_unlisted, reason_to_wake
 from cls_controller.planning.inheritance import kinds_in
 from cls_controller.planning.revisions import has_no_work
@@ -97,7 +97,7 @@ async def sweep_fleet(runtime: Runtime, sweep: Sweep, wake: Wake) -> Swept:
     if await _may_release(runtime, survey, sweep):
         for instance in survey.marked:
             if absence := instance.status.absence:
-                await runtime.instances.approve(instance, [approval_id(absence)])
+                await runtime.instances.approve(instance, [sweep_id(absence)])
                 survey.wakes[instance.ref] = "released"
     # A sweep that runs out of time should have left out only the routine wakes.
     for ref, reason in sorted(survey.wakes.items(), key=lambda item: item[1] == "turn"):
@@ -118,11 +118,11 @@ async def _survey(runtime: Runtime, configs: dict[str, Config], sweep: Sweep) ->
         if reason := reason_to_wake(instance, configs.get(instance.spec.config), survey.listed, tick, sweep.started):
             survey.wakes[instance.ref] = reason
             survey.hints[instance.ref] = Hint(organization=instance.spec.organization, name=instance.spec.subject_name)
-        # The brake's count is of the backend's subjects. Others are never missing without proof.
+        # The brake's count is of the backend's subjects. A Kubernetes subject that vanished waits for a person.
         if instance.status.deleted_at or instance.spec.locator:
             continue
         if instance.status.absence:
-            if approval_id(instance.status.absence) not in instance.spec.approved:
+            if not (is_approved(instance) or is_swept(instance)):
                 survey.marked.append(instance)
                 survey.suspects.add(instance.status.absence.id)
         elif survey.listed is not None and is_unlisted(instance, survey.listed):

@@ -8,7 +8,7 @@ from cls_controller.api.base import Json, whole_seconds
 from cls_controller.api.errors import NotYet
 from cls_controller.api.inventory import ObjectKey, Version, VersionCause, key_of
 from cls_controller.api.targets import Inherited, Observed
-from cls_controller.planning import inventory, versions
+from cls_controller.planning import versions
 from cls_controller.planning.health import can_finish
 from cls_controller.planning.inheritance import latest_alike
 from cls_controller.planning.manifests import runs_once
@@ -16,7 +16,7 @@ from cls_controller.planning.program import ResourceProgram
 from cls_controller.steps.context import Context
 from cls_controller.steps.delivery import Destination, deliver, entry_for, intend, prepare, store_first
 from cls_controller.steps.pruning import BLOCKED, prune
-from cls_controller.steps.reading import current_entry, read_resource, take_in_reading
+from cls_controller.steps.reading import read_resource, take_in_reading
 
 _SAMPLE_TIMES = [datetime.fromtimestamp(int(str(digit) * 10), UTC) for digit in range(1, 9)]
 
@@ -25,6 +25,7 @@ class Versioned:
     def __init__(self, context: Context, resource: ResourceProgram, destination: Destination) -> None:
         self.context = context
         self.status = context.status
+        self.inventory = context.record.inventory
         self.resource = resource
         self.destination = destination
         self.earlier = dict(context.live)
@@ -36,6 +37,11 @@ class Versioned:
             manifests = self._adopt(manifests, inherited)
         observed = None
         if self.resource.name in self.status.versions:
+            if self._version.unwanted:
+                # An ended version is not applied again, so nothing else would take its objects back.
+                for entry in self.inventory.of(self.resource.name):
+                    if entry.version == self._version.number:
+                        self.inventory.want_again(entry)
             self._update(unwanted=False)
             observed = await read_resource(self.context, self.resource)
         forced = False
@@ -51,18 +57,20 @@ class Versioned:
             observed = await self._apply(manifests, forced)
         if self._sealed and observed:
             await self._seal(observed)
-        self._drop_old_history()
+        self.inventory.drop_old_versions(
+            self.resource.name, self._version.number, self.resource.management.versions_kept
+        )
 
     async def _seal(self, observed: Observed) -> None:
-        if entry := current_entry(self.context, self.resource):
+        if entry := self.inventory.current(self.resource.name):
             # An earlier version must not take with it what this one holds too.
-            self.status.inventory = inventory.hand_over(self.status.inventory, entry)
+            self.inventory.hand_over(entry)
             await store_first(self.context, entry)
             target = await self.context.runtime.targets.get(entry.target)
             take_in_reading(self.context, self.resource, entry, await target.seal(self.context.owner, observed))
             # Where delivery takes several passes, a version can finish before its delivery has.
             holder = entry.holding([tracked for tracked in entry.wanted if tracked.key in observed.live])
-            self.status.inventory = inventory.hand_over(self.status.inventory, holder)
+            self.inventory.hand_over(holder)
 
     def _unwritten(self, observed: Observed | None) -> list[ObjectKey]:
         """A Job can end although a crash or a refusal has cut its version's delivery short."""
@@ -89,7 +97,7 @@ class Versioned:
 
     @property
     def _sealed(self) -> bool:
-        """It is never applied again. For the original's, we cannot know what it was rendered from."""
+        """It is never applied again. We cannot know what an adopted one was rendered from."""
         return bool(self._version.outcome) or self._version.cause == "adopted"
 
     def _set(self, version: Version) -> None:
@@ -128,7 +136,7 @@ class Versioned:
 
     def _await_completion(self, observed: Observed | None) -> bool:
         """Raises NotYet while the running version may finish. Returns whether its time is up."""
-        entry = current_entry(self.context, self.resource)
+        entry = self.inventory.current(self.resource.name)
         if not (
             self.resource.management.wait_for_completion and entry and entry.running and observed and observed.live
         ):
@@ -164,9 +172,7 @@ class Versioned:
         for earlier in self.status.inventory:
             if earlier.resource == self.resource.name and 0 < earlier.version < number:
                 found = versions.in_the_way(earlier, keys)
-                self.status.inventory = inventory.drop_objects(
-                    self.status.inventory, earlier, found, self.context.revision_of(self.resource.name)
-                )
+                self.inventory.drop_objects(earlier, found)
                 obstacles.update(found)
         if obstacles:
             try:
@@ -179,34 +185,31 @@ class Versioned:
         entry = prepared.entry.model_copy(update={"running": can_finish(self.resource, keys)})
         return await deliver(self.context, self.resource, replace(prepared, entry=entry))
 
-    def _drop_old_history(self) -> None:
-        kept = self.resource.management.versions_kept
-        old = inventory.beyond_history(self.status.inventory, self.resource.name, self._version.number, kept)
-        self.status.inventory = inventory.drop(self.status.inventory, old, self.context.revision_of(self.resource.name))
-
     def _adopt(self, manifests: list[Json], inherited: Sequence[Inherited]) -> list[Json]:
-        """Make the original's newest object of this resource its first version, so that it is not run again."""
+        """Make the newest objects that exist for this resource its first version, so that it is not run again."""
         probes = [Version(number=1, cause="first", generation=0, started=started) for started in _SAMPLE_TIMES]
-        samples = [self._render(probe) for probe in probes]
-        if any(len(sample) != 1 for sample in samples):
+        samples = [[key_of(each) for each in self._render(probe)] for probe in probes]
+        if len({len(sample) for sample in samples}) != 1:
             return manifests
-        keys = [key_of(sample[0]) for sample in samples]
-        keys = [key._replace(namespace=key.namespace or self.context.record.ref.namespace) for key in keys]
-        unclaimed = inventory.find(self.status.inventory, self.destination.place)
-        free = {tracked.key for tracked in unclaimed.receipt.objects} if unclaimed else set()
-        match = latest_alike([each for each in inherited if each.tracked.key in free], keys)
-        if not match:
+        unclaimed = self.inventory.find(self.destination.place)
+        keys_left = {tracked.key for tracked in unclaimed.receipt.objects} if unclaimed else set()
+        free = {each.tracked.key: each for each in inherited if each.tracked.key in keys_left}
+        matches = []
+        for keys in zip(*samples, strict=True):
+            placed = [key._replace(namespace=key.namespace or self.context.namespace) for key in keys]
+            if match := free.get(placed[0]) or latest_alike(list(free.values()), placed):
+                matches.append(free.pop(match.tracked.key))
+        work = [each for each in matches if runs_once(each.tracked.key[:2])]
+        # Without its Job, nothing shows that the version has run.
+        if not matches or (not work and any(runs_once(key[:2]) for key in samples[0])):
             return manifests
-        entry = entry_for(self.context, self.resource, self.destination, 1).holding([match.tracked])
-        entry = entry.model_copy(update={"running": can_finish(self.resource, [match.tracked.key])})
+        newest = (work or matches)[0]
+        entry = entry_for(self.context, self.resource, self.destination, 1).holding([each.tracked for each in matches])
+        entry = entry.model_copy(update={"running": can_finish(self.resource, [each.key for each in entry.wanted])})
         intend(self.context, entry)
-        self.status.inventory = inventory.hand_over(self.status.inventory, entry)
+        self.inventory.hand_over(entry)
+        # A Kubernetes subject's objects do not say which generation they are for.
+        generation = self.context.subject.generation if self.context.subject.reference else newest.generation
         return self._begin(
-            Version(
-                number=1,
-                cause="adopted",
-                generation=match.generation,
-                started=match.created,
-                rerun=self.rerun,
-            )
+            Version(number=1, cause="adopted", generation=generation, started=newest.created, rerun=self.rerun)
         )

@@ -5,11 +5,14 @@ from collections.abc import AsyncIterator
 from cls_controller.api.base import API_VERSION, GROUP, Json
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import shorten_name
+from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
+from cls_controller.api.instance import Instance
 from cls_controller.clients.discovery import ApiResource
 from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
 from cls_controller.planning.compiling import compile_config
 from cls_controller.planning.labels import CONFIG
+from cls_controller.planning.migration import migrate
 from cls_controller.planning.program import Program
 from cls_controller.planning.revisions import Revision
 
@@ -97,6 +100,15 @@ class Revisions:
                 del self._compiled[next(iter(self._compiled))]
             self._compiled[name] = compile_config(spec)
         return self._compiled[name]
+
+    async def migrate(self, instance: Instance, otherwise: str) -> None:
+        """Bring a format 1 instance up to date, in memory. `otherwise` serves if its own revision is gone."""
+        status = instance.status
+        if status.draws is None and (status.inventory or status.versions):
+            stored = {metadata["name"] async for metadata in self.all(instance.spec.config)}
+            name = next((each for each in (status.applied_revision, status.revision) if each in stored), otherwise)
+            migrate(instance, name, await self.program(name))
+        status.draws = status.draws or Draws()
 
     async def all(self, config: str = "") -> AsyncIterator[Json]:
         """Their metadata."""

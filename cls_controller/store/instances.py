@@ -1,6 +1,6 @@
 """ControllerInstances, written under their resource version."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 
 import structlog
 from pydantic import ValidationError
@@ -9,10 +9,12 @@ from cls_controller.api.base import API_VERSION, GROUP, Json
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import ObjectKey
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.clients.discovery import ApiResource
+from cls_controller.clients.discovery import ApiResource, cluster_identity
 from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
 from cls_controller.planning.labels import CLUSTER_ID, CONFIG
+from cls_controller.planning.neighbours import HOLDER, INDEX, INDEXED, container_label, index_labels, name_label
 
 log = structlog.get_logger()
 INSTANCES = ApiResource(API_VERSION, "ControllerInstance", "controllerinstances")
@@ -53,6 +55,7 @@ class Instances:
     def __init__(self, client: KubeClient, namespace: str) -> None:
         self._client = client
         self._namespace = namespace
+        self._home = ""
         self.path = INSTANCES.path(namespace)
 
     async def get(self, ref: InstanceRef) -> Instance | None:
@@ -69,6 +72,36 @@ class Instances:
         selector = ",".join(filter(None, [_of_config(config), f"{_id_label(subject)}={subject.id}"]))
         return list(filter(None, map(_readable, await self._client.search(self.path, selector))))
 
+    async def namesakes(self, instance: Instance) -> list[Instance]:
+        """The other instances of its subject, and of any earlier Kubernetes subject of that name."""
+        spec = instance.spec
+        label = name_label(spec)
+        found = await (self._indexed(instance, [label]) if spec.locator else self.under(spec.subject))
+        return [each for each in found if name_label(each.spec) == label and each.ref != instance.ref]
+
+    async def around(
+        self, instance: Instance, clusters: Collection[str], container: ObjectKey, *, holders_only: bool = False
+    ) -> list[Instance]:
+        """At least those that have recorded a Namespace or CRD, or anything in it."""
+        labels = [container_label(cluster, container) for cluster in clusters]
+        return await self._indexed(instance, [f"{label}={HOLDER}" if holders_only else label for label in labels])
+
+    async def names_of_cluster(self, cluster: str) -> list[str]:
+        """A target's Secret may lead to the home cluster, which receipts otherwise call by the empty name."""
+        self._home = self._home or await cluster_identity(self._client)
+        return ["", self._home] if cluster in ("", self._home) else [cluster]
+
+    async def _indexed(self, asker: Instance, selectors: list[str]) -> list[Instance]:
+        """With all that no pass has indexed yet, and no older than the asker's own record."""
+        since = asker.metadata.get("resourceVersion", "0")
+        # Those without an index first: one that gains it meanwhile is then found by the next search.
+        found = {
+            body["metadata"]["name"]: body
+            for selector in (f"!{INDEXED}", *selectors)
+            for body in await self._client.search(self.path, selector, since=since)
+        }
+        return list(filter(None, map(_readable, found.values())))
+
     async def any_exist(self) -> bool:
         page = await self._client.request("GET", self.path, query={"limit": "1"}, accept=METADATA_LIST)
         return bool(page.get("items"))
@@ -78,13 +111,14 @@ class Instances:
         metadata = instance.metadata
         labels = {CONFIG: shorten_name(instance.spec.config), CLUSTER_ID: instance.spec.cluster_id}
         labels[_id_label(instance.spec.subject)] = instance.spec.subject.id
+        others = {name: value for name, value in metadata.get("labels", {}).items() if not name.startswith(INDEX)}
         body = {
             "apiVersion": API_VERSION,
             "kind": INSTANCES.kind,
             # Nobody applies to an instance, and tracking its fields would double its size and the server's work.
             "metadata": {
                 **metadata,
-                "labels": {**metadata.get("labels", {}), **labels},
+                "labels": {**others, **labels, **index_labels(instance)},
                 "managedFields": [{}],
             },
             "spec": instance.spec.wire(),
@@ -95,9 +129,15 @@ class Instances:
 
     async def approve(self, instance: Instance, ids: list[str]) -> None:
         """Needs no resource version: each id names exactly what it allows."""
+        await self._ask(instance, {"approved": list(dict.fromkeys([*instance.spec.approved, *ids]))})
+
+    async def ask_for_pass(self, instance: Instance) -> None:
+        await self._ask(instance, {"reconcile": True})
+
+    async def _ask(self, instance: Instance, spec: Json) -> None:
         path = INSTANCES.path(self._namespace, instance.metadata["name"])
         try:
-            await self._client.request("PATCH", path, {"spec": {"approved": ids}}, content_type=MERGE)
+            await self._client.request("PATCH", path, {"spec": spec}, content_type=MERGE)
         except ApiError as error:
             if not error.names_absent(instance.metadata["name"]):
                 raise

@@ -7,7 +7,7 @@ import time
 
 from cls_controller.api.base import dig
 from cls_controller.api.digests import InstallationKey
-from cls_controller.api.errors import TransientError
+from cls_controller.api.errors import KeyLost
 from cls_controller.clients.discovery import ApiResource
 from cls_controller.clients.kubernetes import ApiError, KubeClient
 from cls_controller.store.instances import Instances
@@ -61,6 +61,6 @@ class KeyStore:
             return key
         raise self._lost("is missing")
 
-    def _lost(self, problem: str) -> TransientError:
+    def _lost(self, problem: str) -> KeyLost:
         what = f"the Secret {self._namespace}/{SECRET_NAME} {problem}"
-        return TransientError(what, fix="restore it from a backup", reason="InstallationKeyMismatch")
+        return KeyLost(what, fix="restore it from a backup")

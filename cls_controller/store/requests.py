@@ -25,10 +25,6 @@ async def set_paused(home: KubeClient, what: Instance | Config, paused: bool, re
     await _patch(home, what, spec, annotations=annotations)
 
 
-async def ask_for_pass(home: KubeClient, instance: Instance) -> None:
-    await _patch(home, instance, {"reconcile": True})
-
-
 async def ask_for_rerun(home: KubeClient, instance: Instance, resource: str) -> None:
     versioned = sorted(name for name, version in instance.status.versions.items() if not version.unwanted)
     if resource not in versioned:

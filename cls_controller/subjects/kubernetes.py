@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cls_controller.api.base import Json, utc_now
 from cls_controller.api.digests import digest, shorten_name
 from cls_controller.api.errors import ControllerError, Interruption, TransientError
-from cls_controller.api.instance import Instance
+from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.inventory import group_of
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.reports import Report
@@ -15,8 +15,9 @@ from cls_controller.api.subjects import Gone, Listed, Missing, Present
 from cls_controller.api.triggers import Trigger
 from cls_controller.clients.discovery import ApiResource, Discovery
 from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.planning.object_subjects import finalizer_of, locator_of, object_subject, status_with
+from cls_controller.planning.object_subjects import finalizer_of, is_orphaning, locator_of, object_subject, status_with
 from cls_controller.planning.phases import ERRORS, shorten
+from cls_controller.subjects.witnesses import Witnesses
 
 EVENTS = ApiResource("v1", "Event", "events")
 ATTEMPTS = 4
@@ -31,14 +32,21 @@ class _Found(NamedTuple):
 class KubernetesSubjects:
     def __init__(self, client: KubeClient) -> None:
         self._client = client
+        self._witnesses = Witnesses(client)
         self._discovery = Discovery(client)
 
     async def read(self, instance: Instance, controller: str) -> Present | Missing | Gone:
         if instance.spec.locator is None:
             return Missing(instance.spec.subject.id)
         found = await self._find(instance)
-        if found is None or found.body["metadata"].get("deletionTimestamp"):
-            return Gone()
+        if found is None:
+            # Only without a config, and so without our finalizer, can a subject go unseen in the ordinary way.
+            orphaned = instance.status.phase == Phase.ORPHANED and await self._witnesses.was_orphaned(instance)
+            return Gone(orphaning=True) if orphaned else Missing(instance.spec.subject.id)
+        metadata = found.body["metadata"]
+        if metadata.get("deletionTimestamp"):
+            orphaning = is_orphaning(found.body) or await self._witnesses.was_orphaned(instance)
+            return Gone(orphaning, held=finalizer_of(instance.ref) in metadata.get("finalizers", []))
         return object_subject(found.body, instance, controller, has_status=found.has_status)
 
     async def report(self, instance: Instance, controller: str, report: Report) -> None:
@@ -62,6 +70,8 @@ class KubernetesSubjects:
 
         if not await self._change(instance, write) and held:
             raise _deleted()
+        if held and not instance.status.witnessed:
+            instance.status.witnessed = await self._witnesses.create(instance)
 
     async def withdraw(self, instance: Instance) -> None:
         async def write(found: _Found) -> None:
@@ -71,6 +81,7 @@ class KubernetesSubjects:
 
         await self._change(instance, write)
         await self.hold(instance, False)
+        await self._witnesses.delete(instance)
 
     async def announce(self, instance: Instance) -> None:
         spec, status, now = instance.spec, instance.status, utc_now()

@@ -20,7 +20,7 @@ from cls_controller.planning.fields import (
     without_ttl,
 )
 from cls_controller.targets.objects import Objects
-from cls_controller.targets.refusals import IMMUTABLE, explain
+from cls_controller.targets.refusals import explain
 
 ATTEMPTS = 4
 """Controllers write status all the time, so a conflict is first answered by reading again."""
@@ -32,7 +32,7 @@ def origin_for(unit: Unit, tracked: Tracked, live: Live | None) -> Origin:
         return "created"
     if unit.management.ownership != "shared" and (other := labels.other_owner(live.body, unit.owner)):
         fix = "give one of them another name, or set ownership: shared on both"
-        raise NotYet(f"{tracked.key} belongs to {other}", fix=fix, reason="OwnedByAnother")
+        raise labels.owned_by_another(tracked.key, live.body, other, fix)
     # The same object as before keeps its origin, even if somebody has wiped its labels.
     same = tracked.uid == live.body["metadata"]["uid"]
     origin = labels.origin_of(live.body, unit.owner) or (tracked.origin if same else None)
@@ -48,26 +48,15 @@ async def apply_object(
         try:
             return await _Application(objects, unit, document, tracked).run(live)
         except ApiError as error:
+            if error.code == 404:
+                objects.discovery.forget(tracked.api_version)
             if error.code != 409:
-                raise await _refusal(objects, unit, tracked, live, error) from None
+                raise explain(error, tracked.key, creating=live is None) from None
         live = await objects.read(tracked)
         if tracked.uid and tracked.uid != (live and live.body["metadata"]["uid"]):
             # A new object must be recorded before it is written.
             break
     raise NotYet(f"{tracked.key} changed while it was being applied", reason="Conflict")
-
-
-async def _refusal(objects: Objects, unit: Unit, tracked: Tracked, live: Live | None, error: ApiError) -> Exception:
-    refusal = explain(error, tracked.key, creating=live is None)
-    if error.code == 404:
-        objects.discovery.forget(tracked.api_version)
-    if refusal.reason != IMMUTABLE or not live or not unit.management.replace_on_immutable:
-        return refusal
-    if not labels.is_deletable(live.body, unit.owner):
-        refusal.fix = "it is not ours to delete, so undo the change or delete it yourself"
-        return refusal
-    await objects.delete(tracked, live)
-    return NotYet(f"{tracked.key} is being replaced", reason="Replacing")
 
 
 class _Application:

@@ -89,6 +89,14 @@ class Guarded:
         async with self._call(ends_outage=False):
             return await self._inner.inherited(controller, api_version, kind)
 
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        async with self._call(len(receipt.objects)):
+            await self._inner.relabel(owner, receipt, changes)
+
+    async def search(self, query: Query) -> Answer | None:
+        async with self._call(ends_outage=False):
+            return await self._inner.search(query)
+
     async def look_up(self, query: Query) -> Answer:
         async with self._call():
             return await self._inner.look_up(query)

@@ -21,14 +21,15 @@ from cls_controller.api.targets import (
     target_changed,
 )
 from cls_controller.clients.caching import Cache
-from cls_controller.clients.discovery import ApiResource
-from cls_controller.clients.kubernetes import ApiError, KubeClient
+from cls_controller.clients.discovery import ApiResource, cluster_identity
+from cls_controller.clients.kubernetes import METADATA_LIST, ApiError, KubeClient
 from cls_controller.clients.watch import Watch
 from cls_controller.planning import labels
 from cls_controller.planning.fields import owned_digest, seen_digest, without_ttl
 from cls_controller.planning.manifests import holds_others, kind_of
+from cls_controller.planning.secrets import Scrubber
 from cls_controller.targets.applying import ATTEMPTS, apply_object, origin_for
-from cls_controller.targets.objects import CRDS, Objects, Unserved, cluster_identity
+from cls_controller.targets.objects import CRDS, Objects, Unserved
 from cls_controller.targets.originals import Originals
 from cls_controller.targets.previewing import DryObjects, preview_unit
 from cls_controller.targets.queries import Queries
@@ -65,6 +66,16 @@ class KubernetesTarget:
     async def look_up(self, query: Query) -> Answer:
         return await self._queries.ask(query)
 
+    async def search(self, query: Query) -> Answer | None:
+        if not (resource := await self._objects.discovery.find_any(query.api_version, query.kind)):
+            return None
+        path = resource.path(query.namespace)
+        if query.fresh:
+            found = [each async for each in self._client.items(path, query.selector, accept=METADATA_LIST)]
+        else:
+            found = await self._client.search(path, query.selector, accept=METADATA_LIST)
+        return Answer(resource.api_version, resource.plural, resource.namespaced, found)
+
     async def follow(self, api_version: str, plural: str, controller: str, key: InstallationKey, feed: Feed) -> None:
         selector = (
             f"{labels.INSTANCE},{labels.CONTROLLER}={shorten_name(controller)}" if controller else labels.INSTANCE
@@ -96,6 +107,7 @@ class KubernetesTarget:
                 "uid": uid,
                 "origin": origin_for(unit, known, live),
                 "dropped": None,
+                "inputs": None,
                 # Stored before the write: a Job may end while the worker is dead, and is then not applied again.
                 "ttl": without_ttl(document)[1],
             }
@@ -125,9 +137,7 @@ class KubernetesTarget:
                 found[tracked.key] = live
             # An object without our stamp is not watched, so there is nothing for the starter to compare.
             watched = (
-                labels.labels_of(live.body).get(labels.INSTANCE) == owner.ref.stamp
-                if live
-                else tracked.seen is not None
+                owner.has_stamp(labels.labels_of(live.body).get(labels.INSTANCE)) if live else tracked.seen is not None
             )
             if tracked.seen is not None and tracked.owned:
                 drifted |= not live or owned_digest(live.body, owner.key) != tracked.owned
@@ -142,8 +152,9 @@ class KubernetesTarget:
             if not live or tracked.uid not in ("", live.body["metadata"]["uid"]):
                 continue
             patch: Json = {}
-            if labels.is_inherited(live.body, owner):
-                patch["metadata"] = {"labels": labels.stamp(owner, "created")}
+            origin = labels.origin_of(live.body, owner)
+            if origin and labels.labels_of(live.body).get(labels.INSTANCE) != owner.ref.stamp:
+                patch["metadata"] = {"labels": labels.stamp(owner, origin)}
             if tracked.ttl is not None and dig(live.body, "spec", "ttlSecondsAfterFinished") is None:
                 patch["spec"] = {"ttlSecondsAfterFinished": tracked.ttl}
             if patch:
@@ -169,6 +180,13 @@ class KubernetesTarget:
                     gone.append(tracked.key)
         return Removal(gone, blocked)
 
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        await self._confirm(receipt, 0)
+        for tracked in receipt.objects:
+            live = await self._objects.read(tracked)
+            if live and labels.is_proven(live.body, owner, tracked.uid):
+                await self._objects.patch(tracked, live, {"metadata": {"labels": changes}})
+
     async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
         return await self._originals.of_kind(controller, api_version, kind)
 
@@ -191,6 +209,10 @@ class KubernetesTarget:
                 )
             except ApiError as error:
                 if error.code != 409 and not error.names_absent(tracked.name):
+                    # A policy's message may quote the object, and cleanup has rendered nothing to know its secrets by.
+                    scrub = Scrubber()
+                    scrub.learn_from([live.body])
+                    error.detail = scrub(error.detail)
                     raise
         raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason="Conflict")
 

@@ -49,7 +49,12 @@ class MaestroTarget:
             if fresh.key in objects:
                 problem = f"{fresh.key} is rendered twice"
                 raise PermanentError(problem, fix="give each its own name", reason="DuplicateObject")
-            update = {"api_version": fresh.api_version, "ttl": without_ttl(document)[1], "dropped": None}
+            update = {
+                "api_version": fresh.api_version,
+                "ttl": without_ttl(document)[1],
+                "dropped": None,
+                "inputs": None,
+            }
             objects[fresh.key] = before.get(fresh.key, fresh).model_copy(update=update)
         changes.check_unit(unit, list(objects.values()))
         client = self._client
@@ -118,6 +123,12 @@ class MaestroTarget:
     async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
         """The original never delivered through Maestro."""
         return {}
+
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        """Nothing finds a bundle's objects by their labels."""
+
+    async def search(self, query: Query) -> Answer | None:
+        return None
 
     async def look_up(self, query: Query) -> Answer:
         raise PermanentError("Maestro cannot be asked for objects", fix="name a cluster", reason="LookupFailed")

@@ -79,8 +79,3 @@ class Objects:
 
 def _path(tracked: Tracked, live: Live) -> str:
     return ApiResource(live.body["apiVersion"], tracked.kind, tracked.plural).path(tracked.namespace, tracked.name)
-
-
-async def cluster_identity(client: KubeClient) -> str:
-    """kube-system is made with the cluster and cannot be deleted."""
-    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])

@@ -3,14 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from datetime import datetime
 
 from cls_controller.api.base import Json
 from cls_controller.api.digests import shorten_name
-from cls_controller.api.inventory import Tracked
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited
 from cls_controller.clients.kubernetes import METADATA_LIST
+from cls_controller.planning.inheritance import as_inherited
 from cls_controller.planning.labels import CONTROLLER, INSTANCE, is_derived, labelled_subject, labels_of
 from cls_controller.targets.objects import Objects
 
@@ -41,21 +40,8 @@ class Originals:
         found: BySubject = defaultdict(list)
         selector = f"{CONTROLLER}={shorten_name(controller)},!{INSTANCE}"
         for item in await self._matching(resource.path(), selector):
-            metadata, labels = item["metadata"], labels_of(item)
-            if (subject := labelled_subject(labels)) and not is_derived(item):
-                generation = labels.get(f"{subject.kind}-generation", "")
-                tracked = Tracked(
-                    api_version=api_version,
-                    kind=kind,
-                    plural=resource.plural,
-                    namespace=metadata.get("namespace", ""),
-                    name=metadata["name"],
-                    uid=metadata["uid"],
-                )
-                created = datetime.fromisoformat(metadata["creationTimestamp"])
-                found[subject].append(
-                    Inherited(subject, int(generation) if generation.isdecimal() else 0, created, tracked)
-                )
+            if (subject := labelled_subject(labels_of(item))) and not is_derived(item):
+                found[subject].append(as_inherited(subject, api_version, kind, resource.plural, item))
         return dict(found)
 
     async def _matching(self, path: str, selector: str) -> list[Json]:

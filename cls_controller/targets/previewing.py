@@ -6,7 +6,7 @@ from typing import ClassVar
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, PermanentError
 from cls_controller.api.inventory import ObjectKey, Tracked, key_of
-from cls_controller.api.targets import Change, Live, Observed, Previewed, Unit
+from cls_controller.api.targets import Change, Immutable, Live, Observed, Previewed, Unit
 from cls_controller.planning import labels
 from cls_controller.planning.differences import is_same
 from cls_controller.planning.fields import normalized
@@ -19,9 +19,6 @@ UNCHECKED = "not checked by the server, as {} first"
 
 class DryObjects(Objects):
     write_options: ClassVar[Mapping[str, str]] = {"dryRun": "All"}
-
-    async def delete(self, tracked: Tracked, live: Live) -> Live | None:
-        return None
 
 
 async def preview_unit(objects: DryObjects, unit: Unit, prepared: Observed) -> Previewed:
@@ -44,9 +41,7 @@ async def _preview(
     try:
         _, result = await apply_object(objects, unit, document, tracked, live)
     except ControllerError as error:
-        if live and error.reason == "Replacing":
-            return unborn, Change("replace", key, live.body, manifest, partial=True)
-        if not (holder := _awaited_holder(unit, key, error)):
+        if isinstance(error, Immutable) or not (holder := _awaited_holder(unit, key, error)):
             raise
         note = UNCHECKED.format(f"{holder} must be applied")
         if live:

@@ -5,9 +5,9 @@ import re
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey
+from cls_controller.api.targets import Immutable
 from cls_controller.clients.kubernetes import ApiError
 
-IMMUTABLE = "ImmutableField"
 _IMMUTABLE = re.compile(r"immutable|may not change|cannot change|updates to statefulset spec|pod updates may not")
 # Some mistakes in a manifest come back as 500.
 _MISFIT = re.compile(r"failed to create typed patch object|cannot unmarshal|illegal base64|cannot be handled as")
@@ -27,7 +27,9 @@ def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerErr
     fields = ", ".join(dict.fromkeys(_path(cause) for cause in causes if cause.get("field")))
     if error.code == 422 and causes and all(_IMMUTABLE.search(cause.get("message", "")) for cause in causes):
         fix = "undo the change, or set replaceOnImmutable to have the object deleted and made anew"
-        return PermanentError(f"{key} cannot change {fields} in place", fix=fix, reason=IMMUTABLE)
+        refusal = Immutable(f"{key} cannot change {fields} in place", fix=fix)
+        refusal.key = key
+        return refusal
     if error.code in (400, 413, 422) or _MISFIT.search(error.detail):
         problem = f"the API server refuses {key}" + (
             " as too large" if error.code == 413 else f" at {fields}" if fields else ""

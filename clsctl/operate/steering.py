@@ -45,7 +45,7 @@ async def reconcile(runtime: Runtime, choice: Choice) -> None:
     if not served:
         raise PermanentError("no config serves any such instance", fix="see `clsctl status`")
     for instance in served:
-        await requests.ask_for_pass(runtime.home, instance)
+        await runtime.instances.ask_for_pass(instance)
     tell(f"asked for a pass of {title(served[0]) if len(served) == 1 else f'{len(served)} instances'}")
 
 
@@ -64,7 +64,7 @@ async def abandon(runtime: Runtime, choice: Choice, yes: bool) -> None:
     [instance] = await choice.instances(runtime)
     requests.check_abandonable(instance, await runtime.configs.get(instance.spec.config))
     status = instance.status
-    whole = status.phase == Phase.DELETING or status.absence or status.deleted_at or status.reason == "TargetChanged"
+    whole = status.ending or status.absence or status.deleted_at or status.reason == "TargetChanged"
     left = [each.key for entry in status.inventory for each in entry.receipt.objects if whole or each.dropped]
     branches = [
         Node("Deletion is blocked by", [*map(Node, blockers(status))]),

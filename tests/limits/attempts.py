@@ -22,6 +22,7 @@ from kubernetes.aio.client import Configuration
 from cls_controller.api.config import PAUSE_REASON, Config
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import InvalidConfig, PermanentError
+from cls_controller.api.instance import InstanceStatus
 from cls_controller.api.inventory import Entry, Receipt, Tracked
 from cls_controller.api.previews import Difference, Preview
 from cls_controller.api.settings import Settings
@@ -45,6 +46,7 @@ from cls_controller.planning.compiling import TOKENS_EACH, compile_config
 from cls_controller.planning.conditions import checked_fields, raw_statuses, render_condition
 from cls_controller.planning.differences import in_brief
 from cls_controller.planning.dry_render import dry_render
+from cls_controller.planning.inventory import Inventory
 from cls_controller.planning.phases import outcome_of
 from cls_controller.planning.rendering import Renderer
 from cls_controller.planning.versions import _remains
@@ -319,7 +321,8 @@ def pause_reason(length):
 
 def instance_objects(count):
     """In two resources, neither of which is too large alone."""
-    context = SimpleNamespace(status=SimpleNamespace(inventory=[]))
+    status = InstanceStatus()
+    context = SimpleNamespace(status=status, record=SimpleNamespace(inventory=Inventory(status)))
     for resource, size in (("a", 600), ("b", count - 600)):
         tracked = [Tracked(api_version="v1", kind="Pod", plural="pods", name=f"{resource}{n}") for n in range(size)]
         intend(context, Entry(resource=resource, receipt=Receipt(cluster="c", objects=tracked)))

@@ -20,6 +20,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Live, Observed, Removal
 from cls_controller.planning.compiling import compile_config
+from cls_controller.planning.neighbours import index_labels
 from cls_controller.steps.apply import apply
 from cls_controller.steps.cleanup import cleanup
 from cls_controller.steps.memo import Memo
@@ -51,12 +52,21 @@ class Store:
 
     async def save(self, instance):
         self.chance.may_fail()
-        instance.metadata["resourceVersion"] = "1"
+        instance.metadata |= {"resourceVersion": "1", "labels": index_labels(instance)}
         self.instance = instance.model_copy(deep=True)
         self.chance.may_fail()
 
     async def delete(self, instance):
         self.instance = None
+
+    async def namesakes(self, instance):
+        return []
+
+    async def names_of_cluster(self, cluster):
+        return [cluster]
+
+    async def around(self, *_, **__):
+        return []
 
     def recorded(self):
         inventory = self.instance.status.inventory if self.instance else []
@@ -89,6 +99,9 @@ class MemoryTarget:
 
     async def inherited(self, *_):
         return {}
+
+    async def search(self, query):
+        return None
 
     async def prepare(self, unit, last):
         self.chance.may_fail()
@@ -160,7 +173,7 @@ class Model:
             configs=SimpleNamespace(
                 get=self._gives(lambda: Config(metadata={}, status=ConfigStatus(revision=str(self.revision))))
             ),
-            revisions=SimpleNamespace(program=self._gives(lambda: self.program)),
+            revisions=SimpleNamespace(program=self._gives(lambda: self.program), migrate=self._gives(lambda: None)),
             keys=SimpleNamespace(get=self._gives(lambda: InstallationKey(b"key"))),
             targets=SimpleNamespace(get=self._gives(lambda: self.target)),
             subject_kind=lambda _: SimpleNamespace(

@@ -82,7 +82,7 @@ def _obstacle(bundle: Bundle, item: Item, owner: Owner) -> ControllerError | Non
     if reading.refusal:
         return _refusal(item.key, reading)
     if other := labels.other_owner(reading.body, owner):
-        return NotYet(f"{item.key} belongs to {other}", fix="give one of them another name", reason="OwnedByAnother")
+        return labels.owned_by_another(item.key, reading.body, other, "give one of them another name")
     if reading.metadata.get("deletionTimestamp"):
         return NotYet(f"{item.key} is being deleted, and will be made anew once it is gone", reason="Terminating")
     foreign = reading.metadata.get("uid") and not item.written and not labels.origin_of(reading.body, owner)

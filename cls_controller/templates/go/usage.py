@@ -61,6 +61,7 @@ class Usage:
                 if self._operand(node.owner, at_root):
                     self.roots.add(node.names[0])
             case nodes.Call():
+                self.mentions.add(node.name)
                 are_root = [self._operand(argument, at_root) for argument in node.arguments]
                 match node.name, node.arguments:
                     case "index", [_, nodes.Constant(value=str(key)), *_] if are_root[0]:

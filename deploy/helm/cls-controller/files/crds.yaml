@@ -1048,7 +1048,14 @@
                 deletedAt:
                   type: string
                   format: date-time
-                  description: When an event said that the subject is deleted.
+                  description: When an event, or the subject itself, said that the subject is deleted.
+                ending:
+                  type: string
+                  description: 'Why the instance is being cleaned up. One of: deleted, orphaned, approved, missing, deselected,
+                    configDeleted.'
+                witnessed:
+                  type: boolean
+                  description: A Kubernetes subject has the dependent object that shows whether it was deleted with --cascade=orphan.
                 absence:
                   type: object
                   description: Set while the subject is missing and no event has said so.
@@ -1091,7 +1098,7 @@
                     properties:
                       resource:
                         type: string
-                        description: Empty for objects of the original controller that no resource renders.
+                        description: Empty for objects that no resource has claimed, such as the original controller's.
                       version:
                         type: integer
                         description: 0 for a resource that is updated in place.
@@ -1101,7 +1108,12 @@
                         x-kubernetes-preserve-unknown-fields: true
                       revision:
                         type: string
-                        description: The revision that last wanted this unit; after a plus sign, the version of its ytt source.
+                        description: The revision that last wanted this unit.
+                      inputs:
+                        type: object
+                        description: Its resource's inputs when it was last applied.
+                        additionalProperties:
+                          type: string
                       ownership:
                         type: string
                         description: 'As the config said. One of: owned, retained, shared. Default: owned.'
@@ -1164,8 +1176,13 @@
                                   description: A Job's ttlSecondsAfterFinished, withheld until its outcome is recorded.
                                 dropped:
                                   type: string
-                                  description: 'Set once the object is no longer wanted: by a config edit, or by a change
-                                    of the subject. One of: edit, subject.'
+                                  description: 'Set once the object is no longer wanted. All three values mean that. One of:
+                                    unwanted, edit, subject.'
+                                inputs:
+                                  type: object
+                                  description: For a dropped object, its resource's inputs when it was last wanted.
+                                  additionalProperties:
+                                    type: string
                                 pinned:
                                   type: boolean
                                   description: A Namespace or CRD that holds something we must not delete.
@@ -1231,6 +1248,68 @@
                     - cause
                     - generation
                     - started
+                draws:
+                  type: object
+                  description: What seeds `randomString`. Unset in format 1.
+                  properties:
+                    origin:
+                      type: string
+                      description: The path of the instance whose draws these are. Until a pass has applied everything, it
+                        may be unset.
+                    resources:
+                      type: object
+                      description: The resources that draw as they did under another name, or in another instance.
+                      additionalProperties:
+                        type: object
+                        properties:
+                          instance:
+                            type: string
+                            description: The path of the instance that first had the resource.
+                          resource:
+                            type: string
+                            description: The resource's name there.
+                        required:
+                        - instance
+                        - resource
+                    pins:
+                      type: array
+                      description: The first that has a name also serves the templates without a pin of their own.
+                      items:
+                        type: object
+                        description: Keeps named draws at the values that they had before the instance's common seed applied
+                          to them.
+                        properties:
+                          template:
+                            type: string
+                            description: '`resource <name>`, `vars`, or a field of a lookup.'
+                          names:
+                            type: array
+                            description: 'Unset: every name, as the template computes them.'
+                            items:
+                              type: string
+                          seed:
+                            type: array
+                            description: What the installation key turns into their seed.
+                            items:
+                              x-kubernetes-int-or-string: true
+                          private:
+                            type: boolean
+                            description: It serves no other template.
+                        required:
+                        - template
+                        - seed
+                predecessors:
+                  type: array
+                  description: The stamps of the instances whose objects this one has inherited.
+                  items:
+                    type: string
+                emptyParts:
+                  type: object
+                  description: By lookup, digests of the places where its answer was empty when pruning last went through.
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: string
                 conditions:
                   type: array
                   description: As last reported.
