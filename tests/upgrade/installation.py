@@ -1,0 +1,101 @@
+"""A saved world under the running controller, as tests see and steer it."""
+
+import asyncio
+from dataclasses import dataclass
+
+from temporalio.api.enums.v1 import EventType
+
+from cls_controller.api.refs import InstanceRef, SubjectRef
+from clsctl.devstack.waiting import eventually
+from tests.support.controller import Controller
+from tests.support.world import World
+from tests.upgrade.saved import Saved, objects_on, of_kind
+
+_NO_WHOLE_PASS = ("Starting", "Conflict", "Superseded", "StepInterrupted", "StepTimeout", "TargetTimeout")
+
+
+class MixedWorld(World):
+    """Its subjects are clusters, node pools and Kubernetes objects."""
+
+    def ref(self, subject, config=None):
+        if "metadata" not in subject:
+            return super().ref(subject, config)
+        own = SubjectRef(kind=subject["kind"], id=subject["metadata"]["uid"])
+        return InstanceRef(namespace=self.namespace, config=config or self.config, subject=own)
+
+
+@dataclass
+class Installation:
+    saved: Saved
+    world: World
+    far: World
+    controller: Controller
+
+    def subject(self, name):
+        """As saved, in the form that `world.reaches` and its like take."""
+        clusters_and_pools = {each["body"]["name"]: each["body"] for each in self.saved.backend}
+        books = {each["metadata"]["name"]: each for each in of_kind(self.saved.home, "Guestbook")}
+        return (clusters_and_pools | books)[name]
+
+    async def now(self):
+        """What both clusters hold, in the shape of `saved`."""
+        return Saved(*await asyncio.gather(objects_on(self.world.kube), objects_on(self.far.kube)))
+
+    async def edit_config(self, name, change):
+        """`change` alters the spec in place. Returns once the edit has reached every instance."""
+        spec = (await self.world.get("controllerconfigs", name))["spec"]
+        change(spec)
+        return await self.controller.configure(name=name, spec=spec)
+
+    async def pass_everywhere(self):
+        """Have every config judged again, then give every instance a whole pass."""
+        configs = await self.world.names("controllerconfigs", selector=None)
+        await asyncio.gather(*map(self._judge, configs))
+        instances = await self.world.kube.list(self.world.path("controllerinstances"))
+        await asyncio.gather(*map(self._pass, instances))
+
+    async def swept(self):
+        """Wait for the sweep that a controller starts with."""
+
+        async def ended():
+            runs = self.controller.client.list_workflows("WorkflowType = 'Sweep' AND ExecutionStatus = 'Completed'")
+            return [run async for run in runs]
+
+        await eventually(ended, what="the first sweep", timeout=60)
+
+    async def _wake(self, workflow, path, *arguments):
+        return await self.controller.client.start_workflow(
+            workflow,
+            args=arguments,
+            id=f"{self.world.namespace}/{path}",
+            task_queue=self.world.settings().task_queue,
+            start_signal="reconcile",
+        )
+
+    async def _judge(self, config):
+        run = await self._wake("Rollout", f"{config}/rollout", config)
+
+        async def ended_or_waiting():
+            last = (await run.fetch_history()).events[-1]
+            return last.event_type in (
+                EventType.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED,
+                EventType.EVENT_TYPE_TIMER_STARTED,
+            )
+
+        await eventually(ended_or_waiting, what=f"the rollout of {config} to end or wait", timeout=60)
+
+    async def _pass(self, instance):
+        name, spec = instance["metadata"]["name"], instance["spec"]
+        path = self.world.path("controllerinstances", name)
+        # A pass clears this as it begins. The starter does not wake an Orphaned instance for it, so we signal too.
+        await self.world.kube.patch(path, {"spec": {"reconcile": True}})
+        run = await self._wake("Reconcile", f"{spec['config']}/{spec['subject']['kind']}/{spec['subject']['id']}")
+
+        async def passed():
+            found = await self.world.kube.get(path)
+            assert not (found and found["spec"].get("reconcile")), "no pass has begun"
+            status = await run.query("status")
+            assert status["step"] is None and status["reason"] not in _NO_WHOLE_PASS, status
+            return True
+
+        await eventually(passed, what=f"a pass of {name}", timeout=60)
