@@ -22,7 +22,7 @@ from chaos.plan import WORKERS, Change, Edit, Fault, Plan, Strike
 from chaos.switchboard import Switchboard
 from clsctl.devstack.backend import PushDelivery
 from clsctl.devstack.kube_client import KubeError
-from clsctl.devstack.stack import NAMESPACE, Stack, open_stack
+from clsctl.devstack.stack import INSTANCES, NAMESPACE, Stack, open_stack
 from clsctl.devstack.waiting import eventually
 
 WITHOUT = "CHAOS_WITHOUT"
@@ -105,7 +105,7 @@ class _Storm:
                 "SWEEP_INTERVAL": f"{self.options.sweep_seconds}s",
                 "COMMIT_WAIT": "5s",
                 "DELETION_WAIT": "10s",
-                # Sweeps may release every deletion whose event was lost, so nobody has to approve one.
+                # Sweeps may release every deletion whose event was lost, unless it takes a Namespace.
                 "BRAKE_COUNT": str(sum(change.verb == "delete" for change in self.plan.changes)),
                 WITHOUT: self.options.without,
             }
@@ -232,10 +232,23 @@ class _Storm:
             healed = not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record))
             if healed or time.monotonic() > deadline:
                 break
+            await self._approve_deleted_clusters()
             for pool in stack.backend.living("nodepool") if look % _LOOKS_PER_SWEEP == 0 else ():
                 if not pool.current_reports():
                     await stack.backend.reconcile_nodepool(pool.id, "generation_mismatch")
             await asyncio.sleep(self.options.sweep_seconds / _LOOKS_PER_SWEEP)
+
+    async def _approve_deleted_clusters(self) -> None:
+        """As a person would: a sweep has released the cluster, which really is deleted, and its data is held."""
+        for body in await self.stack.kube.list(INSTANCES):
+            spec, status = body["spec"], body["status"]
+            subject = self.stack.backend.subjects.get(spec["subject"]["id"])
+            if status.get("ending") == "missing" and status.get("awaiting") and subject and subject.deleted:
+                approved = [*spec.get("approved", []), *(each["id"] for each in status["awaiting"])]
+                with suppress(KubeError):
+                    await self.stack.kube.patch(
+                        f"{INSTANCES}/{body['metadata']['name']}", {"spec": {"approved": approved}}
+                    )
 
     async def _wind_down(self, deadline: float) -> list[str]:
         """The runs that stay open. Each sweep opens some, so this can be told only once sweeps have stopped."""

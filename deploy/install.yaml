@@ -386,8 +386,8 @@ spec:
                             none deletes it. One of: owned, retained, shared. Default: owned.'
                           type: string
                         prune:
-                          description: 'Whether pruning needs approval. Unset, it does when a config edit drops something
-                            precious. One of: approve, auto.'
+                          description: 'Whether pruning needs approval. Unset, it does for data that the subject did not ask
+                            to lose. One of: approve, auto.'
                           type: string
                         replaceOnImmutable:
                           description: Delete and recreate an object when a change to an immutable field is refused.
@@ -1831,6 +1831,12 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - list
+- apiGroups:
   - source.toolkit.fluxcd.io
   resources:
   - gitrepositories
@@ -1870,6 +1876,14 @@ rules:
   - events
   verbs:
   - create
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - create
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -56,7 +56,7 @@ class Management(Written):
     ownership: Ownership = "owned"
     """`retained` objects are never deleted. Many instances may apply a `shared` one, and none deletes it."""
     prune: PrunePolicy | None = None
-    """Whether pruning needs approval. Unset, it does when a config edit drops something precious."""
+    """Whether pruning needs approval. Unset, it does for data that the subject did not ask to lose."""
 
     @property
     def versions_kept(self) -> int:

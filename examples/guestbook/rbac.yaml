@@ -6,6 +6,7 @@ rules:
   - {apiGroups: [webapp.my.domain], resources: [guestbooks], verbs: [get, list, watch, patch]}
   - {apiGroups: [webapp.my.domain], resources: [guestbooks/status], verbs: [update]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, create, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 ---

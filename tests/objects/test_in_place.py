@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from cls_controller.clients.kubernetes import APPLY, ApiError
+from tests.data.helpers import approve
 from tests.objects.helpers import (
     HOLD,
     Crash,
@@ -122,6 +123,10 @@ async def test_immutable_change_fails_naming_the_field_and_is_replaced_only_on_r
     assert uid(await world.get("persistentvolumeclaims", "data")) == uid(first)
 
     await engine.configure(claim("fast", **managed(replaceOnImmutable=True)))
+    await engine.settle(cluster, "AwaitingApproval", "PruneHeld")
+    assert uid(await world.get("persistentvolumeclaims", "data")) == uid(first)
+
+    assert "PersistentVolumeClaim" in await approve(engine)
     await engine.settle(cluster)
     assert (await world.get("persistentvolumeclaims", "data"))["spec"]["storageClassName"] == "fast"
 

@@ -6,7 +6,6 @@ import re
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.planning.object_subjects import locator_of
 from cls_controller.steps.runtime import open_runtime
 from cls_controller.templates import read_yaml
@@ -23,12 +22,6 @@ _NAMESPACES = re.compile(r"cls-system|(?<=namespace=)default|(?<=namespace: )def
 
 
 class ObjectWorld(World):
-    def ref(self, subject, config=None):
-        kind, uid = subject["kind"], subject["metadata"]["uid"]
-        return InstanceRef(
-            namespace=self.namespace, config=config or self.config, subject=SubjectRef(kind=kind, id=uid)
-        )
-
     def own(self, text):
         """Tests share a server, so each has API groups, roles and namespaces of its own."""
         return _NAMES_IN_USE.sub(lambda name: f"{self.namespace}-{name[0]}", _NAMESPACES.sub(self.namespace, text))

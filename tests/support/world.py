@@ -93,11 +93,12 @@ class World:
         )
 
     def ref(self, subject, config=None):
-        """`subject` is a cluster or a node pool as the backend returned it."""
-        kind = "nodepool" if "cluster_id" in subject else "cluster"
-        return InstanceRef(
-            namespace=self.namespace, config=config or self.config, subject=SubjectRef(kind=kind, id=subject["id"])
-        )
+        """`subject` is a cluster or a node pool as the backend returned it, or a Kubernetes object."""
+        if "metadata" in subject:
+            own = SubjectRef(kind=subject["kind"], id=subject["metadata"]["uid"])
+        else:
+            own = SubjectRef(kind="nodepool" if "cluster_id" in subject else "cluster", id=subject["id"])
+        return InstanceRef(namespace=self.namespace, config=config or self.config, subject=own)
 
     async def instance(self, subject, config=None):
         body = await self.get("controllerinstances", self.ref(subject, config).name)

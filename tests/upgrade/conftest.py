@@ -15,7 +15,8 @@ from cls_controller.api.crds import custom_resource_definitions
 from clsctl.devstack.kubernetes import Kubernetes
 from clsctl.devstack.temporal import Temporal
 from tests.remote.kit import kubeconfig_for, write_secret
-from tests.upgrade.installation import Installation, MixedWorld
+from tests.support.world import World
+from tests.upgrade.installation import Installation
 from tests.upgrade.saved import NAMESPACE, SETTINGS, Saved, fill_backend, start_with
 
 
@@ -63,7 +64,7 @@ async def world(saved, kubernetes, kube, backend):
     for definition in custom_resource_definitions():
         await kube.apply(definition)
     fill_backend(backend, saved.backend)
-    return MixedWorld(NAMESPACE, kubernetes, kube, backend)
+    return World(NAMESPACE, kubernetes, kube, backend)
 
 
 @pytest.fixture

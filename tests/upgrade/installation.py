@@ -5,23 +5,12 @@ from dataclasses import dataclass
 
 from temporalio.api.enums.v1 import EventType
 
-from cls_controller.api.refs import InstanceRef, SubjectRef
 from clsctl.devstack.waiting import eventually
 from tests.support.controller import Controller
 from tests.support.world import World
 from tests.upgrade.saved import Saved, objects_on, of_kind
 
 _NO_WHOLE_PASS = ("Starting", "Conflict", "Superseded", "StepInterrupted", "StepTimeout", "TargetTimeout")
-
-
-class MixedWorld(World):
-    """Its subjects are clusters, node pools and Kubernetes objects."""
-
-    def ref(self, subject, config=None):
-        if "metadata" not in subject:
-            return super().ref(subject, config)
-        own = SubjectRef(kind=subject["kind"], id=subject["metadata"]["uid"])
-        return InstanceRef(namespace=self.namespace, config=config or self.config, subject=own)
 
 
 @dataclass

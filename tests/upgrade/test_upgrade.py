@@ -7,7 +7,8 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from clsctl.devstack.waiting import eventually
-from tests.upgrade.saved import name_of, of_kind, phases, read_history
+from tests.data.helpers import password, password_in, renamed
+from tests.upgrade.saved import SETTINGS, name_of, of_kind, phases, read_history
 from worker.main import WORKFLOWS
 
 HISTORIES = sorted(Path(__file__).parent.glob("format-*/histories/*.json"))
@@ -91,6 +92,23 @@ async def test_upgrade_changes_nothing_and_cleanup_still_finds_everything(upgrad
         return True
 
     await eventually(cleaned_up, timeout=60)
+
+
+async def test_renaming_as_the_first_thing_after_an_upgrade_changes_nothing(installation, saved):
+    world, alpha = installation.world, installation.subject("alpha")
+    spec = (await world.get("controllerconfigs", "app"))["spec"]
+    later = password("later", draw="randomString(16, name='password')")
+    resources = [later, *(renamed(each, f"new-{each['name']}") for each in spec["resources"])]
+    await world.kube.delete(world.path("controllerconfigs", "app"))
+    await world.write_config(name="renamed", spec={**spec, "resources": resources, "statusFields": ""})
+
+    async with installation.controller.running(**SETTINGS):
+        await world.reaches(alpha, "Ready", config="renamed")
+
+    now = await installation.now()
+    assert_is_untouched(saved.home, now.home)
+    assert_is_untouched(saved.remote, now.remote)
+    assert await password_in(world, "later") == await password_in(world, "alpha-database")
 
 
 @pytest.mark.parametrize("path", HISTORIES, ids=lambda path: f"{path.parents[1].name}-{path.stem}")

@@ -590,8 +590,8 @@
                               none deletes it. One of: owned, retained, shared. Default: owned.'
                           prune:
                             type: string
-                            description: 'Whether pruning needs approval. Unset, it does when a config edit drops something
-                              precious. One of: approve, auto.'
+                            description: 'Whether pruning needs approval. Unset, it does for data that the subject did not
+                              ask to lose. One of: approve, auto.'
                         x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
                 statusConditions:

@@ -13,6 +13,7 @@
 {{- define "cls.clusterRules" -}}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
 {{- $subjects := .Values.rbac.subjectKinds }}
 {{- if include "cls.on" .Values.enableYttSources }}
 {{- $subjects = append $subjects (dict "apiGroups" (list "extension.projectsveltos.io") "resources" (list "yttsources")) }}
@@ -25,6 +26,7 @@
 {{- end }}
 {{- if $subjects }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, create, delete]}
 {{- end }}
 {{- range .Values.rbac.managedKinds }}
 - {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [list, watch{{ if not .namespaces }}, get, create, patch, delete{{ end }}]}

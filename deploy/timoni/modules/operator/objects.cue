@@ -235,6 +235,10 @@ _controller: [{
 		"apiGroups": ["apiextensions.k8s.io"]
 		"resources": ["customresourcedefinitions"]
 		"verbs": ["get", "list", "watch"]
+	}, {
+		"apiGroups": [""]
+		"resources": ["persistentvolumeclaims"]
+		"verbs": ["list"]
 	}, for rule in _config.extraRules {rule}]
 }, {
 	"apiVersion": "rbac.authorization.k8s.io/v1"
@@ -627,6 +631,10 @@ _controller: [{
 		"apiGroups": [""]
 		"resources": ["events"]
 		"verbs": ["create"]
+	}, {
+		"apiGroups": ["apps"]
+		"resources": ["controllerrevisions"]
+		"verbs": ["get", "create", "delete"]
 	}, {
 		"apiGroups": ["apps"]
 		"resources": ["deployments"]
