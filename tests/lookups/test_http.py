@@ -9,6 +9,7 @@ from aiohttp import web
 
 from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.lookups.http import HttpLookups
+from tests.data.helpers import approve
 from tests.lookups.site import respond, serving
 from tests.support.world import config_map
 
@@ -119,6 +120,8 @@ async def test_failed_lookup_prunes_nothing_and_recovers_alone(world, engine, si
     assert world.report(cluster)["last_error"]["errorCode"] == "LookupFailed"
 
     site.answer = []
+    await engine.settle(cluster, "AwaitingApproval", "PruneHeld")
+    assert "alpha-settings" in await approve(engine)
     await engine.settle(cluster)
     assert await world.names("configmaps") == []
 
