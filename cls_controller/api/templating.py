@@ -7,6 +7,27 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 T = TypeVar("T")
 EngineName = Literal["jinja2", "go"]
 KeyPath = tuple[str, ...]
+Origins = frozenset[str]
+"""The secrets that a value comes from: draws, and values that were read."""
+
+
+class Secrets(Protocol):
+    """Told what a rendering makes of secrets as it goes, since one that fails has made some too."""
+
+    @property
+    def any(self) -> bool:
+        """Whether the variables may hold a secret."""
+
+    def drawn(self, text: str) -> Origins: ...
+
+    def derived(self, text: str, origins: Origins, parts: Sequence[str]) -> None:
+        """`parts` are the secret values that it was made of, if they are few."""
+
+    def published(self, text: str) -> None:
+        """The author has passed it through `public`."""
+
+    def hidden(self, text: str) -> str:
+        """What people may read in place of a secret text."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +42,8 @@ class Scope:
     """Needing an absent value at or under one of these paths raises `NotYet`, whatever `missing_keys` says."""
     named_seed: Callable[[str], bytes] | None = None
     """Gives the seed of a draw that has this name, in place of `seed`."""
+    secrets: Secrets | None = None
+    """With it, whatever in a result comes from a secret is marked as such."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +72,7 @@ class Template(Protocol):
         """A measure of the work of compiling it, with the fragments that it uses."""
 
     def text(self, scope: Scope) -> Rendered[str]:
-        """The output as plain text, with every value verbatim."""
+        """The output as plain text, with every value verbatim but the secret ones."""
 
     def parts(self, scope: Scope) -> Rendered[list[tuple[str, bool]]]:
         """The output in pieces, each with whether it is data rather than the author's own text."""

@@ -18,7 +18,8 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.clients.calls import calling
 from cls_controller.clients.rbac import missing_rule
-from cls_controller.planning.secrets import MIN_LENGTH, REDACTED
+from cls_controller.planning.secrets import REDACTED
+from cls_controller.planning.spellings import MIN_LENGTH
 
 APPLY = "application/apply-patch+yaml"
 MERGE = "application/merge-patch+json"

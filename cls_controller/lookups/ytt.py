@@ -21,6 +21,8 @@ from cls_controller.clients.calls import announce
 from cls_controller.clients.ytt import Ytt
 from cls_controller.planning.archives import ArchiveLimits, files_under, inner_path
 from cls_controller.planning.artifacts import FLUX_GROUP, FLUX_PLURALS, Artifact, api_version_of, artifact_of
+from cls_controller.planning.ytt_secrets import derived_texts, public_part, safe_error
+from cls_controller.templates.secret_values import holds_secret
 
 RUNS = Counter("cls_ytt_runs", "Runs of the ytt program.")
 KEPT_ARCHIVES = 4
@@ -45,13 +47,13 @@ class YttLookups:
             path = inner_path(source.get("path", ""))
             artifact = artifact_of(await self._read(kind, namespace, name, reads))
             # As text, since the order of keys shows in the output.
-            key = digest([artifact.digest, str(path), json.dumps(values)], 64)
+            key = digest([artifact.digest, str(path), json.dumps(values), public_part(values)], 64)
             result = await self._results.get(key, math.inf, lambda: self._result(artifact, path, values))
             if isinstance(result, PermanentError):
                 raise copy.copy(result)
         except ControllerError as error:
             raise _about(f"{kind} {namespace}/{name}", error) from None
-        return {"output": zlib.decompress(result).decode(), "revision": artifact.revision}
+        return {**json.loads(zlib.decompress(result)), "revision": artifact.revision}
 
     async def _read(self, kind: str, namespace: str, name: str, reads: Reads) -> Json:
         if namespace != reads.namespace and not self._settings.ytt_allow_cross_namespace:
@@ -74,7 +76,7 @@ class YttLookups:
         return body
 
     async def _result(self, artifact: Artifact, path: PurePosixPath, values: Json) -> bytes | PermanentError:
-        """The output, compressed. A lasting failure is a result too, or an endless loop would run on every pass."""
+        """The answer, compressed. A lasting failure is a result too, or an endless loop would run on every pass."""
         archive = await self._archive(artifact)
         try:
             async with self._turns:
@@ -92,7 +94,15 @@ class YttLookups:
     def _render(self, archive: bytes, path: PurePosixPath, values: Json) -> bytes:
         files = files_under(archive, path, self._limits)
         RUNS.inc()
-        return zlib.compress(self._ytt.render(files, values).encode())
+        has_secrets = holds_secret(values)
+        try:
+            answer: Json = {"output": self._ytt.render(files, values)}
+        except PermanentError as error:
+            error.detail = safe_error(error.detail, files, values) if has_secrets else error.detail
+            raise
+        if has_secrets:
+            answer["derived"] = derived_texts(answer["output"], files, values)
+        return zlib.compress(json.dumps(answer).encode())
 
 
 def _about(source: str, error: ControllerError) -> ControllerError:

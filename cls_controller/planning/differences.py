@@ -1,7 +1,7 @@
 """A change as people may see it: field by field, without bookkeeping and without secrets."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from cls_controller.api.base import Json, dig
@@ -10,8 +10,10 @@ from cls_controller.api.targets import Change
 from cls_controller.planning import labels
 from cls_controller.planning.bundles.feedback import MARK
 from cls_controller.planning.fields import SET_BY_SERVER
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.phases import shorten
-from cls_controller.planning.secrets import is_secret
+from cls_controller.planning.secrets import REDACTED, Scrubber, is_secret
+from cls_controller.templates.secret_values import origins_of
 
 MASK = "***"
 MAX_LINES, MAX_LINE = 50, 300
@@ -23,20 +25,22 @@ def is_same(one: Json, other: Json) -> bool:
     return _content(one) == _content(other)
 
 
-def difference_of(change: Change, scrub: Callable[[Any], Any], *, held: bool = False) -> Difference:
-    action, fields, manifest = change.action, [], None
+def difference_of(change: Change, marker: Marker, *, held: bool = False, knows_before: bool = True) -> Difference:
+    """Unless it `knows_before` what the live objects' secrets are, only those of their texts show that we rendered."""
+    action, fields, manifest, scrub = change.action, [], None, marker.scrub
     secret = change.key[:2] == ("", "Secret")
     if change.before and change.after:
-        before, after = _shown(change.before), _shown(change.after)
+        before, after = _shown(marker.live(change.before, blind=not knows_before)), _shown(marker.live(change.after))
         for path, old, new in compare(within(before, after) if change.partial else before, after):
             # They are compared first, or a changed secret would look unchanged.
             if secret and path.startswith(("data", "stringData")):
                 old, new = _masked(old, f"{MASK} (before)"), _masked(new, f"{MASK} (after)")
-            fields.append(FieldChange(path=scrub(path), before=scrub(old), after=scrub(new)))
+            old = scrub(old) if knows_before else _hidden(old, scrub)
+            fields.append(FieldChange(path=scrub.key(path), before=old, after=scrub(new)))
         if action == "change" and not fields:
             action = "relabel"
     elif change.after:
-        manifest = scrub(with_secrets_masked(_shown(change.after)))
+        manifest = scrub(with_secrets_masked(_shown(marker.live(change.after))))
     return Difference(
         action=action, object=str(change.key), fields=fields, manifest=manifest, held=held, note=change.note
     )
@@ -94,6 +98,15 @@ def _by_name(items: list[Any]) -> Json:
 
 def _in_same_order(old: Json, new: Json) -> bool:
     return [name for name in old if name in new] == [name for name in new if name in old]
+
+
+def _hidden(value: Any, scrub: Scrubber) -> Any:
+    """Nothing of a marked text, since we cannot tell which part of it is the secret."""
+    if isinstance(value, dict):
+        return {scrub.key(key): _hidden(item, scrub) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(item, scrub) for item in value]
+    return REDACTED if origins_of(value) else scrub(value)
 
 
 def _masked(value: Any, mask: str) -> Any:

@@ -8,10 +8,8 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import SetupError, concerning
 from cls_controller.api.subjects import Present
-from cls_controller.planning.manifests import as_manifests
 from cls_controller.planning.program import LookupProgram, Program
 from cls_controller.planning.rendering import LiveObjects, Renderer
-from cls_controller.templates import read_yaml
 
 TIMESTAMP = 1_700_000_000
 """Fixed, like the key, so that the output can be compared from run to run."""
@@ -63,7 +61,7 @@ def dry_render(
             if isinstance(resource.source, LookupProgram):
                 if not isinstance(output := dig(answer(resource.source), "output"), str):
                     raise Unanswered(f"the answer for {resource.name} has no text under `output`")
-                renderer.fetched[resource.name] = as_manifests(read_yaml(output))
+                renderer.fetch(resource.name, output)
             if rendered := renderer.manifests(resource, live):
                 manifests += rendered
                 live[resource.name] = list(given.get(resource.name, rendered))

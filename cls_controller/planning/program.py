@@ -170,6 +170,12 @@ class Program:
     def mentions(self) -> frozenset[str]:
         return frozenset().union(*(reader.mentions for reader in self._readers()))
 
+    @cached_property
+    def has_secrets(self) -> bool:
+        """Whether it draws, or may look a Secret up."""
+        kinds = [each.request.written.get("kind", "") for each in self.lookups]
+        return "randomString" in self.mentions or any(kind == "Secret" or has_actions(kind) for kind in kinds)
+
     @property
     def reads_reports(self) -> bool:
         return "controller_statuses" in self.mentions

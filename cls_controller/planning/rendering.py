@@ -15,34 +15,50 @@ from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.templating import Scope, Template
 from cls_controller.planning.forms import Form, build_url
 from cls_controller.planning.manifests import as_manifests
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.program import COMPUTED_VARIABLES, LookupProgram, Program, Reader, ResourceProgram
-from cls_controller.planning.secrets import Scrubber
+from cls_controller.planning.secrets import Scrubber, decoded
+from cls_controller.planning.spellings import spellings_of
 from cls_controller.rules import CompiledRule, Unmet, unmet_rules
+from cls_controller.templates import read_yaml
+from cls_controller.templates.secret_values import origins_of, plain, secret, secrets_in, united
 
 LiveObjects = Mapping[str, Sequence[Json]]
 """By resource. One that is listed with no objects has been read, and has none yet."""
+_SHORTEST_KEY = 6
 
 
 class Renderer:
     """Everything that templates see. The same arguments always render the same output."""
 
-    def __init__(self, program: Program, subject: Present, key: InstallationKey, instance: str, timestamp: int):
+    def __init__(
+        self,
+        program: Program,
+        subject: Present,
+        key: InstallationKey,
+        instance: str,
+        timestamp: int,
+        marker: Marker | None = None,
+    ):
         self.program = program
         self.subject = subject
-        self.scrub = Scrubber(subject.secrets, public=(subject.name, subject.cluster_id))
+        self.marker = marker or Marker(Scrubber(names=(subject.name, subject.namespace, subject.cluster_id)))
+        self.scrub = self.marker.scrub
+        self.rendered: set[str] = set()
+        """The resources whose secrets are known, since they have been rendered."""
+        self.lacks_a_secret = False
+        """A Secret that was looked up does not exist, so what was once made of it cannot be known."""
         self.warnings: dict[str, None] = {}
         self.lookups: Json | None = None if program.lookups else {}
         """None until they have all answered."""
         self.fetched: dict[str, list[Json]] = {}
         """By resource, the documents of those whose source is a lookup."""
-        # Never learns: a Secret may well hold an object's name, as a user name or a host.
-        self._scrub_subject = Scrubber(subject.secrets, public=(subject.name, subject.cluster_id))
         self._key = key
         self._instance = instance
         self._draws = Draws()
         self._given: Json = {
             "lookups": {},
-            **subject.variables,
+            **self.marker.subject(subject),
             "values": program.spec.values,
             # The original says this whatever it is called, and configs put it in names.
             "controller": {"name": "cls-controller"},
@@ -62,7 +78,7 @@ class Renderer:
             return []
         variables = self._variables(live, *rules)
         if start is not None:
-            variables["self"] = start
+            variables["self"] = start = self.marker.live(start)
         return unmet_rules(rules, self._given["subject"] if start is None else start, variables, self.scrub)
 
     def actual(self, rule: CompiledRule) -> str:
@@ -83,15 +99,25 @@ class Renderer:
             self._warn(f"resource {resource.name}", rendered.warnings)
             manifests = as_manifests(rendered.value)
             self._check_identities(manifests)
-        self.scrub.learn_from(manifests)
-        return manifests
+        self.rendered.add(resource.name)
+        return self.marker.rendered(manifests)
+
+    def fetch(self, resource: str, output: str) -> None:
+        """Take a lookup's output for the documents of a resource."""
+        manifests = as_manifests(read_yaml(plain(output)))
+        self.fetched[resource] = self.marker.rendered(
+            self.marker.answer(manifests) if origins_of(output) else manifests
+        )
+        self.rendered.add(resource)
 
     def text(self, template: Template, label: str, live: LiveObjects, extra: Json) -> str:
+        """Prose, without secrets."""
         rendered = template.text(self._scope(self._variables(live, template) | extra, live, label))
         self._warn(label, rendered.warnings)
-        return rendered.value.strip()
+        return self.scrub.authored(rendered.value).strip()
 
     def status_fields(self, live: LiveObjects, extra: Json) -> Json:
+        """With their secrets marked."""
         template = self.program.status_fields
         if not template:
             return {}
@@ -103,7 +129,17 @@ class Renderer:
         return self.lookups is not None or not roots & COMPUTED_VARIABLES or "outcome" in roots
 
     def learn_lookup(self, name: str, answer: Any) -> None:
-        self._given["lookups"] = {**self._given["lookups"], name: answer}
+        self._given["lookups"] = {**self._given["lookups"], name: self.marker.looked_up(answer)}
+        written = next(each.request.written for each in self.program.lookups if each.name == name)
+        self.lacks_a_secret |= written.get("kind") == "Secret" and not answer
+
+    def followed(self, request: Json, answer: Any) -> Any:
+        """The answer, as a secret if a program made it of some."""
+        if not (origins := united(map(origins_of, secrets_in(request.get("values"))))):
+            return answer
+        for text in answer["derived"]:
+            self.scrub.derived(text, origins, ())
+        return {"output": secret(answer["output"], origins), "revision": answer["revision"]}
 
     def lookups_answered(self) -> None:
         self.lookups = self._given["lookups"]
@@ -159,7 +195,7 @@ class Renderer:
     @cached_property
     def _vars(self) -> Json:
         template = self.program.vars
-        return self._mapping(template, "vars", self._scope(self._given, {}, "vars")) if template else {}
+        return self._mapping(template, "vars", self._scope(self._inputs(), {}, "vars")) if template else {}
 
     def _check_identities(self, manifests: Sequence[Json]) -> None:
         """What names an object goes into the inventory, where it cannot be scrubbed."""
@@ -167,7 +203,11 @@ class Renderer:
             [each["apiVersion"], each["kind"], each["metadata"]["name"], each["metadata"].get("namespace")]
             for each in manifests
         ]
-        if self._scrub_subject(names) != names:
+        keys = set(map(decoded, self.subject.secrets)) - {self.subject.name}
+        quoted = (
+            (name, form) for name in secrets_in(names) for key in keys & name.origins for form in spellings_of(key)
+        )
+        if any(len(form) >= _SHORTEST_KEY and form in name for name, form in quoted):
             raise TextError("an object's name holds the subject's signing key", fix="name it after something else")
 
     def _mapping(self, template: Template, label: str, scope: Scope) -> Json:
@@ -180,8 +220,25 @@ class Renderer:
             raise TextError(f"{label} does not yield one mapping", fix="write it as lines of key: value")
         return rendered.value[0] if rendered.value else {}
 
+    def _inputs(self) -> Json:
+        """A lookup's answer or the subject's status may repeat a secret, as any live object may."""
+        given, marker = self._given, self.marker
+        if not self.scrub.in_use:
+            return given
+        # ytt knows only what it is given, and `followed` has seen to that.
+        made = {each.name for each in self.program.lookups if each.kind == "ytt"}
+        answers = {name: each if name in made else marker.answer(each) for name, each in given["lookups"].items()}
+        subjects = {
+            name: {**given[name], "status": marker.answer(given[name]["status"])}
+            for name in ("cluster", "subject")
+            if "status" in given.get(name, ())
+        }
+        return given | subjects | {"lookups": answers}
+
     def _live(self, live: LiveObjects) -> Json:
-        return self._given | {
+        if self.scrub.any:
+            live = {name: [self.marker.live(body) for body in objects] for name, objects in live.items()}
+        return self._inputs() | {
             "resources": {name: objects[0] for name, objects in live.items() if objects},
             "objects": {name: list(objects) for name, objects in live.items()},
         }
@@ -203,6 +260,7 @@ class Renderer:
             self.program.missing_keys,
             awaited,
             lambda name: self._key.seed(*self._draws.named_seed(template, name, self._instance)),
+            self.scrub,
         )
 
     def _warn(self, label: str, warnings: Sequence[str]) -> None:

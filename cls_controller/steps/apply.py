@@ -19,7 +19,7 @@ from cls_controller.steps.inheriting import made_by_original, record_unclaimed
 from cls_controller.steps.pruning import prune
 from cls_controller.steps.reading import read_resource
 from cls_controller.steps.rebuilding import rebuild, rediscover
-from cls_controller.steps.render import wanted_manifests
+from cls_controller.steps.render import learn_without_reading, wanted_manifests
 from cls_controller.steps.runtime import Runtime
 from cls_controller.steps.versioning import Versioned
 
@@ -37,6 +37,8 @@ async def apply(runtime: Runtime, state: Pass) -> Pass:
         raise
     except ControllerError as error:
         application.finish()
+        if error.detail:
+            await learn_without_reading(context)
         return await context.halt(state, error)
     context.record.spec.approved = []
     context.status.detail, context.status.reads = "", context.reads.made

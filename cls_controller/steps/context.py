@@ -12,8 +12,9 @@ from cls_controller.api.inventory import Inputs
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.phases import outcome_of, shorten
-from cls_controller.planning.program import LookupProgram, Program
+from cls_controller.planning.program import LookupProgram, Program, ResourceProgram
 from cls_controller.planning.readiness import Health
 from cls_controller.planning.rendering import LiveObjects, Renderer
 from cls_controller.planning.staging import revision_for
@@ -30,7 +31,15 @@ class Superseded(TransientError):
 
 class Context:
     def __init__(
-        self, record: Record, revision: str, program: Program, subject: Present, key: InstallationKey, *, reread: bool
+        self,
+        record: Record,
+        revision: str,
+        program: Program,
+        subject: Present,
+        key: InstallationKey,
+        *,
+        reread: bool,
+        marker: Marker | None = None,
     ) -> None:
         self.record = record
         self.runtime = record.runtime
@@ -48,7 +57,7 @@ class Context:
         self.status.key_fingerprint = key.fingerprint
         timestamp = self.status.timestamps.get(str(subject.generation), int(self.now.timestamp()))
         self.status.timestamps = {str(subject.generation): timestamp} if "timestamp" in program.roots else {}
-        self.renderer = Renderer(program, subject, key, record.ref.path, timestamp)
+        self.renderer = Renderer(program, subject, key, record.ref.path, timestamp, marker)
         self.renderer.draw_from(self.status.draws or Draws())
         self.reads = PassReads(self.runtime.targets, key, self.renderer.scrub, self.namespace, fresh=reread)
 
@@ -70,7 +79,9 @@ class Context:
         """Observing found something that only another pass can see to."""
 
     @classmethod
-    async def build(cls, record: Record, revision: str, subject: Present, *, reread: bool = False) -> "Context":
+    async def build(
+        cls, record: Record, revision: str, subject: Present, *, reread: bool = False, marker: Marker | None = None
+    ) -> "Context":
         program = await record.runtime.revisions.program(revision)
         key = await record.runtime.keys.get(record.status.key_fingerprint)
         wanted = program.subjects.api_version
@@ -78,7 +89,7 @@ class Context:
             problem = f"the subject's kind is not served in {wanted}, for which the templates are written"
             raise TransientError(problem, fix="serve it again, or change the trigger", reason="KindMissing")
         await record.runtime.revisions.migrate(record.instance, revision)
-        return cls(record, revision, program, subject, key, reread=reread)
+        return cls(record, revision, program, subject, key, reread=reread, marker=marker)
 
     @classmethod
     async def resume(cls, runtime: Runtime, state: Pass) -> "Context":
@@ -129,7 +140,7 @@ class Context:
 
     async def look_up(self, lookup: LookupProgram, live: LiveObjects) -> Any:
         request = self.renderer.request(lookup, live, self.record.ref.namespace)
-        return await self.runtime.lookups[lookup.kind].look_up(request, self.reads)
+        return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, self.reads))
 
     async def answer_lookups(self) -> None:
         """Asked at most once, even if they fail."""
@@ -154,6 +165,19 @@ class Context:
         self.status.detail, self.status.reads = self.safe(detail), self.reads.made
         await self.record.save()
         return self.pass_on(state.then("observe", halt=halt.model_copy(update={"summary": self.safe(halt.summary)})))
+
+    @property
+    def may_quote_secrets(self) -> bool:
+        """Whether there are live objects, and secrets that they could repeat."""
+        if not self.status.inventory and not self.status.versions:
+            return False
+        kinds = (each.kind for entry in self.status.inventory for each in entry.receipt.objects)
+        return bool(self.subject.secrets) or self.program.has_secrets or "Secret" in kinds
+
+    def knows_secrets_of(self, resource: ResourceProgram) -> bool:
+        if resource.name in self.renderer.rendered or not self.may_quote_secrets:
+            return True
+        return not any(entry.resource == resource.name and entry.wanted for entry in self.status.inventory)
 
     def safe(self, text: str) -> str:
         return shorten(self.renderer.scrub(text))

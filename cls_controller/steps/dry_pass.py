@@ -13,6 +13,7 @@ from cls_controller.api.passes import Inbox, Outcome, Pass
 from cls_controller.api.previews import Preview
 from cls_controller.planning.differences import difference_of
 from cls_controller.planning.grouping import Member
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.phases import ERRORS, message_of, outcome_of
 from cls_controller.planning.program import Program, ResourceProgram
 from cls_controller.planning.secrets import Scrubber
@@ -21,6 +22,7 @@ from cls_controller.steps.cleanup import cleanup
 from cls_controller.steps.context import Context
 from cls_controller.steps.dry_runtime import Dry, dry_runtime
 from cls_controller.steps.evaluate import evaluate
+from cls_controller.steps.learning import learn_as_applied
 from cls_controller.steps.render import render
 from cls_controller.steps.runtime import Runtime
 
@@ -110,15 +112,16 @@ async def dry_pass(
     except ControllerError as error:
         stop, detail = outcome_of(error), error.detail if context else ""
 
-    scrub = context.renderer.scrub if context else Scrubber()
-    # The pass has seen only the Secrets' new values, and other objects may still hold the old ones.
-    scrub.learn_from(each.before for each in dry.targets.changes if each.before)
+    marker = context.renderer.marker if context else Marker(Scrubber())
+    scrub = marker.scrub
+    knows_before = await _learn_old_secrets(context, instance, dry) if context else True
     braked = foresight.held if foresight else set()
     message = scrub(message_of(stop, detail)) if stop and stop.phase != Phase.DELETED else ""
     failed = stop is not None and (stop.phase in ERRORS or stop.reason == "DeletionBlocked")
     preview = Preview(
         differences=[
-            difference_of(each, scrub, held=deselected or str(each.key) in braked) for each in dry.targets.changes
+            difference_of(each, marker, held=deselected or str(each.key) in braked, knows_before=knows_before)
+            for each in dry.targets.changes
         ],
         waiting={name: scrub(str(wait)) for name, wait in foresight.waiting.items()} if foresight else {},
         error=message if failed else "",
@@ -129,6 +132,18 @@ async def dry_pass(
     name = dry.subjects_seen[-1].name if dry.subjects_seen else after.spec.subject_name or after.spec.subject.id
     member = Member(after.spec.subject, name, preview, _own_texts(dry, after, name))
     return DryPass(member, state, after, dry.instances.deleted)
+
+
+async def _learn_old_secrets(context: Context, instance: Instance, dry: Dry) -> bool:
+    """The pass has seen only what would be written. Returns whether the secrets in what it replaces are known too."""
+    replaced = [each.before for each in dry.targets.changes if each.before and each.after]
+    if not replaced:
+        return True
+    known = await learn_as_applied(context, instance)
+    context.renderer.marker.read(replaced)
+    # What a secret was made into together with an earlier spec cannot be worked out again.
+    behind = instance.status.applied_generation not in (0, context.subject.generation)
+    return known and not (behind and context.renderer.scrub.in_use)
 
 
 def _own_texts(dry: Dry, instance: Instance, name: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cls_controller.api.errors import ControllerError
+from cls_controller.api.errors import ControllerError, Interruption
 from cls_controller.api.explanations import Explanation, Gate, ResourceState
 from cls_controller.api.instance import Instance
 from cls_controller.api.subjects import Present
@@ -11,8 +11,10 @@ from cls_controller.planning.phases import shorten
 from cls_controller.planning.program import ResourceProgram
 from cls_controller.rules import CompiledRule
 from cls_controller.steps.context import Context
+from cls_controller.steps.learning import finish_learning, learn_before_reading
 from cls_controller.steps.reading import read_resource
 from cls_controller.steps.record import Record
+from cls_controller.steps.render import learn_without_reading
 from cls_controller.steps.runtime import Runtime
 
 
@@ -38,10 +40,11 @@ async def explain(runtime: Runtime, instance: Instance) -> Explanation:
 
     if subject.generation != instance.status.generation:
         told.notes.append(f"the subject is now at generation {subject.generation}")
-    # Resources first: reading them teaches the scrubber their Secrets.
     await _ask_lookups(context, told)
+    # Nothing is put into words before all secrets are known.
+    failures = await _read_all(context)
     for resource, state in zip(context.program.resources, told.resources, strict=False):
-        await _read(context, resource, state)
+        _describe(context, resource, state, failures.get(resource.name))
     told.preconditions = [_check(context, *each) for each in gates_of(context.program)]
     told.live = True
     return told
@@ -56,16 +59,33 @@ async def _ask_lookups(context: Context, told: Explanation) -> None:
             told.notes.append(context.safe(f"lookups cannot be asked from here: {error}"))
 
 
-async def _read(context: Context, resource: ResourceProgram, state: ResourceState) -> None:
+async def _read_all(context: Context) -> dict[str, ControllerError]:
+    """Gives, by resource, why it could not be read."""
+    failures = {}
+    with suppress(Interruption):
+        await learn_without_reading(context)
+    for resource in context.program.resources:
+        with suppress(Interruption):
+            await learn_before_reading(context, resource)
+        try:
+            await read_resource(context, resource)
+        except ControllerError as error:
+            failures[resource.name] = error
     try:
-        await read_resource(context, resource)
-    except ControllerError as error:
+        await finish_learning(context)
+    except Interruption:
+        context.renderer.scrub.blind = True
+    return failures
+
+
+def _describe(context: Context, resource: ResourceProgram, state: ResourceState, error: ControllerError | None) -> None:
+    if error:
         state.message = context.safe(f"{state.message} (as last recorded, since {error})".strip())
         return
     health = context.health.get(resource.name)
     # What exists may be healthy although the last pass could not apply the new version of it.
     if health and not (state.message and health.state == "ready"):
-        detail = f" ({health.detail})" if health.detail else ""
+        detail = f" ({health.detail})" if health.detail and not context.renderer.scrub.blind else ""
         state.readiness, state.message = health.state, context.safe(health.summary + detail)
     elif not health and not state.message and resource.spec.depends_on:
         state.message = f"depends on {', '.join(resource.spec.depends_on)}"

@@ -1,21 +1,23 @@
 """The fourth step: read what `apply` has not, and work out where the instance stands and what to report."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import ControllerError, Interruption, NotYet, concerning
+from cls_controller.api.errors import ControllerError, Interruption, NotYet, TextError, concerning
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.reports import Condition, Report
 from cls_controller.api.targets import STATUS_UNKNOWN
 from cls_controller.planning import phases, reports
-from cls_controller.planning.conditions import checked_fields, raw_statuses, render_condition
+from cls_controller.planning.conditions import checked_fields, public_fields, raw_statuses, render_condition
 from cls_controller.planning.program import LIVE_VARIABLES
 from cls_controller.planning.reports import APPLIED, Standing
 from cls_controller.steps.context import Context
+from cls_controller.steps.learning import finish_learning, learn_before_reading
 from cls_controller.steps.reading import read_resource
+from cls_controller.steps.render import learn_without_reading
 from cls_controller.steps.runtime import Runtime
 
 
@@ -54,6 +56,9 @@ class _Assessor:
     async def assess(self) -> Assessment:
         context, program = self.context, self.context.program
         readable = await self._read_all()
+        if readable:
+            await finish_learning(context)
+        self._hide_if_blind(readable)
         outcome, detail, configured, extra = self._judge(readable)
         try:
             metadata = self._metadata(readable, extra)
@@ -78,13 +83,23 @@ class _Assessor:
         report = Report(
             generation=self.generation,
             conditions=reports.conditions_for(standing, configured, explains_errors),
-            metadata=context.renderer.scrub({name: value for name, value in metadata.items() if value is not None}),
+            metadata={name: value for name, value in metadata.items() if value is not None},
             cleared=[name for name, value in metadata.items() if value is None],
             error=reports.error_for(
                 standing, defines_available=any(each.type == self.audience.ready for each in configured)
             ),
         )
         return Assessment(context, outcome, detail, since, report)
+
+    def _hide_if_blind(self, readable: bool) -> None:
+        context, scrub = self.context, self.context.renderer.scrub
+        # What no longer renders may have been written in a way that we know nothing of.
+        failed = self.halt is not None and self.halt.reason == TextError.reason
+        scrub.blind |= (failed or not readable) and (
+            context.may_quote_secrets or (scrub.in_use and bool(self.status.inventory))
+        )
+        if scrub.blind:
+            context.health = {name: replace(health, detail="") for name, health in context.health.items()}
 
     def _judge(self, readable: bool) -> tuple[Outcome, str, list[Condition], Json]:
         context = self.context
@@ -111,10 +126,15 @@ class _Assessor:
         if self.state.applied and not self.halt:
             metadata = self._raw_statuses(readable)
         fields = checked_fields(context.renderer.status_fields(context.live, extra), self.audience)
+        fields, withheld = public_fields(fields, context.renderer)
+        if not context.renderer.scrub.blind:
+            metadata = {name: value for name, value in metadata.items() if name not in withheld}
         return metadata | fields
 
     def _raw_statuses(self, readable: bool) -> Json:
-        return {"resources": raw_statuses(self.context.live)} if readable and self.audience.aggregates else {}
+        context = self.context
+        sent = readable and self.audience.aggregates
+        return {"resources": raw_statuses(context.live, context.renderer.marker)} if sent else {}
 
     async def _read_all(self) -> bool:
         context, status = self.context, self.status
@@ -129,8 +149,10 @@ class _Assessor:
             except ControllerError as error:
                 if not self.halt:
                     self.halt, self.halt_detail = phases.outcome_of(error), error.detail
+        await learn_without_reading(context)
         try:
             for resource in context.program.resources:
+                await learn_before_reading(context, resource)
                 if resource.name in context.live:
                     continue
                 before = status.versions.get(resource.name)
@@ -148,7 +170,9 @@ class _Assessor:
             raise
         except ControllerError as error:
             if not self.halt or self.halt.phase == Phase.PROGRESSING:
-                self.halt, self.halt_detail = phases.outcome_of(error), error.detail
+                # A target may quote the manifest that it refuses.
+                detail = error.detail if context.knows_secrets_of(resource) else ""
+                self.halt, self.halt_detail = phases.outcome_of(error), detail
             return False
         return True
 

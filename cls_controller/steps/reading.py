@@ -31,13 +31,15 @@ def take_in_reading(context: Context, resource: ResourceProgram, entry: Entry, o
     context.record.inventory.refresh(entry, observed.receipt)
     objects = {tracked.key: observed.live.get(tracked.key) for tracked in observed.receipt.objects}
     context.live[name] = bodies = [live.body for live in objects.values() if live]
-    context.renderer.scrub.learn_from(bodies)
+    context.renderer.marker.read(bodies)
 
     version = status.versions.get(name)
     how = version_finish(resource, objects, context.renderer, context.live) if entry.running else None
     if version and how:
         version = versions.finished(version, how, entry, bodies, context.now)
-        version = version.model_copy(update={"remains": context.renderer.scrub(version.remains)})
+        marker, blind = context.renderer.marker, not context.knows_secrets_of(resource)
+        remains_shown = [body | {"status": marker.status(body, blind=blind)} for body in version.remains]
+        version = version.model_copy(update={"remains": remains_shown})
         status.versions = {**status.versions, name: version}
         context.record.inventory.note_finished(entry)
 

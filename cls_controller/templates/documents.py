@@ -10,33 +10,57 @@ from cls_controller.api.errors import TextError
 from cls_controller.api.json_text import well_formed
 from cls_controller.templates import limits
 from cls_controller.templates.marked import UNTYPED, Data, Piece, Source, pieces_of
+from cls_controller.templates.secret_values import Secret
+from cls_controller.templates.tracing import Trace
 from cls_controller.templates.yamltext.reader import read_rendered
 from cls_controller.templates.yamltext.scalars import is_finite, key_text, resolve
 
 NEEDS_TO_JSON: Any = object()
 """The meaning of a list or map that was printed without asking for structure."""
 
+_WORD = re.compile(r"\w+")
 _STARTS_BLOCK = re.compile(r" *(?:- +)*")
 
 
-def read_documents(output: Sequence[str], *, infer_types: bool) -> list[Any]:
+def read_documents(output: Sequence[str], trace: Trace, *, infer_types: bool) -> list[Any]:
     """With `infer_types`, an unquoted scalar that holds data is typed as if the author had written it."""
-    draft = _Draft([piece for chunk in output for piece in pieces_of(chunk)], infer_types)
+    pieces = [piece for chunk in output for piece in pieces_of(chunk)]
+    draft = _Draft(pieces, trace, infer_types)
     try:
-        return read_rendered(draft.yaml, draft)
+        documents = read_rendered(draft.yaml, draft)
     except TextError as error:
         if line := draft.template_line(error.line or 1):
             raise TextError(error.problem, line=line, fix=error.fix) from None
         raise TextError(f"line {error.line} of the output: {error.problem}", fix=error.fix) from None
+    return _with_raw_secrets(documents, pieces, trace) if trace.active else documents
+
+
+def _with_raw_secrets(documents: list[Any], pieces: Sequence[Piece], trace: Trace) -> list[Any]:
+    """YAML has read what `raw` gave it, so a scalar is secret unless the public text has all of its words."""
+    raw = [piece.text for piece in pieces if isinstance(piece, Source) and isinstance(piece.text, Secret)]
+    if not raw:
+        return documents
+    public = set(_WORD.findall("".join(" " if isinstance(each.text, Secret) else each.text for each in pieces)))
+
+    def marked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {marked(key): marked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [marked(item) for item in value]
+        words = _WORD.findall(str(value))
+        return value if (words and public.issuperset(words)) or value == "" else trace.through(value, raw)
+
+    return [marked(document) for document in documents]
 
 
 class _Draft:
     """The text that YAML reads. It does not depend on the content of any data."""
 
-    def __init__(self, pieces: Sequence[Piece], infer_types: bool) -> None:
+    def __init__(self, pieces: Sequence[Piece], trace: Trace, infer_types: bool) -> None:
         # No text can contain its own digest, so not even `raw` can forge a token. `\Q` is no YAML escape.
         written = "".join([piece.text for piece in pieces if isinstance(piece, Source)])
         self.prefix = "Q" + hashlib.blake2s(written.encode(errors="replace"), digest_size=8).hexdigest()
+        self._trace = trace
         self._infer_types = infer_types
         self._data: list[Data] = []
         self._parts: list[tuple[str, int]] = []
@@ -76,7 +100,7 @@ class _Draft:
                 if isinstance(part, str):
                     self._parts.append((part, 0))
                 else:
-                    self._add_token(Data(part.text, part.value))
+                    self._add_token(Data(self._trace.through(part.text, part.value), part.value))
 
     def template_line(self, output_line: int) -> int:
         """The last line of the template that wrote something up to that line of the output, or 0."""
@@ -96,11 +120,11 @@ class _Draft:
         for part in rest:
             number, _, tail = part.partition("Q")
             parts += (self._data[int(number)].text, tail)
-        return well_formed("".join(parts))
+        return self._trace.joined(well_formed("".join(parts)), parts)
 
     def key(self, plain_scalar: str) -> str:
         alone = self._alone(plain_scalar)
-        return key_text(alone) if isinstance(alone, str | int) else self.text(plain_scalar)
+        return self._trace.through(key_text(alone), alone) if isinstance(alone, str | int) else self.text(plain_scalar)
 
     def value(self, plain_scalar: str) -> Any:
         alone = self._alone(plain_scalar)
@@ -109,7 +133,7 @@ class _Draft:
         if alone is not UNTYPED:
             return copy.deepcopy(alone)
         text = self.text(plain_scalar)
-        return value if self._infer_types and is_finite(value := resolve(text)) else text
+        return self._trace.through(value, text) if self._infer_types and is_finite(value := resolve(text)) else text
 
     def _alone(self, scalar: str) -> Any:
         number = scalar[len(self.prefix) : -1]

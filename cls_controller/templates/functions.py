@@ -13,6 +13,7 @@ from cls_controller.api.json_text import well_formed
 from cls_controller.templates import limits
 from cls_controller.templates.limits import Budget
 from cls_controller.templates.marked import Data, Marked, typed, unmarked
+from cls_controller.templates.secret_values import Secret, origins_of, secret, secrets_in, united
 from cls_controller.templates.yamltext.scalars import whole_if_possible
 from cls_controller.templates.yamltext.writer import row_text, rows
 
@@ -28,18 +29,22 @@ def kind_of(value: Any) -> str:
     return next((name for kind, name in _KINDS if isinstance(value, kind)), other)
 
 
+def is_number(value: Any, kind: Any = int | float) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
 def json_value(budget: Budget, value: Any, convert_other: Callable[[Any], Any], depth: int = 0) -> Any:
-    """An unmarked copy, paid for item by item."""
+    """An unmarked copy, paid for item by item. What was secret stays so."""
     if isinstance(value, str):
         budget.spend(1 + len(value) / limits.CHARACTERS_PER_STEP)
-        return well_formed(unmarked(value))
+        return _as_secret_as(value, well_formed(unmarked(value)))
     budget.spend(1)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         if not math.isfinite(value):
             raise TextError("JSON has no infinity or NaN")
-        return whole_if_possible(value)
+        return secret(whole_if_possible(value), origins_of(value))
     limits.check_value_depth(depth)
     if isinstance(value, list | tuple):
         return [json_value(budget, item, convert_other, depth + 1) for item in value]
@@ -49,11 +54,17 @@ def json_value(budget: Budget, value: Any, convert_other: Callable[[Any], Any], 
     return convert_other(value)
 
 
+def _as_secret_as(original: str, copy: str) -> str:
+    if not isinstance(original, Marked | Secret):
+        return copy
+    return secret(copy, united(map(origins_of, secrets_in(original))))
+
+
 def _key(key: Any) -> str:
     if isinstance(key, str):
-        return unmarked(key)
+        return _as_secret_as(key, unmarked(key))
     if isinstance(key, int | float):
-        return json.dumps(key)
+        return secret(json.dumps(key), origins_of(key))
     raise TextError(f"a key cannot be {kind_of(key)}")
 
 

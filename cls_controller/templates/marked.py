@@ -5,11 +5,12 @@ never data into structure.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.limits import Budget
+from cls_controller.templates.secret_values import letters_of, origins_of, united
 from cls_controller.templates.yamltext.writer import Row
 
 UNTYPED: Any = object()
@@ -51,6 +52,14 @@ class Marked(str):
     def __str__(self) -> str:
         # Jinja2 passes all output through `str`, which would drop the marks.
         return self
+
+    def __iter__(self) -> Iterator[str]:
+        return letters_of(self, united(origins_of(piece.text) for piece in self.pieces))
+
+    def with_pieces(self, pieces: Sequence[Piece]) -> "Marked":
+        result = Marked(self, pieces)
+        result.lacks = self.lacks
+        return result
 
 
 def unmarked(text: str) -> str:

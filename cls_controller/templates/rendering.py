@@ -13,6 +13,7 @@ from cls_controller.templates import limits
 from cls_controller.templates.absence import Absences, Absent, Awaited
 from cls_controller.templates.documents import read_documents
 from cls_controller.templates.marked import Data, pieces_of
+from cls_controller.templates.tracing import Trace
 
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyz0123456789"
 _BYTE_TO_LETTER = bytes(_ALPHABET[byte % len(_ALPHABET)] for byte in range(256))
@@ -26,6 +27,7 @@ class Rendering:
         self.budget = limits.Budget()
         self.absences = Absences(scope, mentions)
         self.warnings: dict[str, None] = {}
+        self.trace = Trace(scope.secrets)
         self._draws: dict[str, int] = {}
 
     def place(self) -> tuple[int | None, str]:
@@ -54,7 +56,8 @@ class Rendering:
             label = f"name {name}"
             seed = self.scope.named_seed(name) if self.scope.named_seed else seed
         stream = hashlib.shake_256(hmac.digest(seed, label.encode(), "sha256"))
-        return stream.digest(2 * length + 64).translate(_BYTE_TO_LETTER, _BIASED_BYTES)[:length].decode()
+        letters = stream.digest(2 * length + 64).translate(_BYTE_TO_LETTER, _BIASED_BYTES)
+        return self.trace.drawn(letters[:length].decode())
 
 
 def placed(error: TextError, line: int | None, prefix: str) -> TextError | NotYet:
@@ -83,13 +86,17 @@ class CompiledTemplate(ABC):
 
     def text(self, scope: Scope) -> Rendered[str]:
         output, rendering = self.output(scope)
-        return Rendered(well_formed("".join(["", *output])), tuple(rendering.warnings))
+        return Rendered(well_formed("".join(["", *map(rendering.trace.shown, output)])), tuple(rendering.warnings))
 
     def parts(self, scope: Scope) -> Rendered[list[tuple[str, bool]]]:
         output, rendering = self.output(scope)
-        parts = [(well_formed(piece.text), isinstance(piece, Data)) for chunk in output for piece in pieces_of(chunk)]
+        pieces = [piece for chunk in output for piece in pieces_of(chunk)]
+        parts = [
+            (rendering.trace.through(well_formed(each.text), each.text), isinstance(each, Data)) for each in pieces
+        ]
         return Rendered(parts, tuple(rendering.warnings))
 
     def documents(self, scope: Scope) -> Rendered[list[Any]]:
         output, rendering = self.output(scope)
-        return Rendered(read_documents(output, infer_types=self.infers_types), tuple(rendering.warnings))
+        documents = read_documents(output, rendering.trace, infer_types=self.infers_types)
+        return Rendered(documents, tuple(rendering.warnings))

@@ -62,8 +62,8 @@ async def test_secret_that_was_looked_up_stays_out_of_the_report(world, engine):
     await engine.configure(lookups=[named("token", "token", kind="Secret")], statusFields=fields)
     cluster = await world.backend.create_cluster("alpha")
     await engine.settle(cluster)
-    leak = world.report(cluster)["metadata"]["leak"]
-    assert leak.startswith("it is ") and "horse" not in leak
+    assert "leak" not in world.report(cluster)["metadata"] and "horse" not in str(world.report(cluster))
+    assert "statusFields, leak is withheld" in (await world.instance(cluster)).status.warnings[0]
 
 
 async def test_change_of_what_was_looked_up_wakes_the_instance(world, running):

@@ -12,6 +12,7 @@ from cls_controller.planning.bundles.encoding import Bundle, Mode
 from cls_controller.planning.bundles.kinds import locate
 from cls_controller.planning.bundles.previewing import previewed
 from cls_controller.planning.differences import difference_of
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.secrets import Scrubber
 from tests.preview.helpers import fields
 
@@ -35,7 +36,7 @@ def test_manifests_are_compared_with_the_stored_bundle_and_say_so():
 
     found = previewed(stored, *unit_of(same="small", grown="large", new="small")).changes
 
-    grown, new = (difference_of(each, Scrubber()) for each in found)
+    grown, new = (difference_of(each, Marker(Scrubber())) for each in found)
     assert (grown.object, fields(grown)) == ("ConfigMap home/grown", {"data.size": ("small", "large")})
     assert (new.action, new.object) == ("create", "ConfigMap home/new")
     assert "bundle stored in Maestro" in grown.note

@@ -77,7 +77,7 @@ class Evaluator(Rendering):
             self.budget.spend(len(value.pieces) / 2)
             if value.lacks is not None:
                 self.need(value.lacks)
-        self._write(value if isinstance(value, str) else printed(self.budget, value))
+        self._write(value if isinstance(value, str) else self.trace.through(printed(self.budget, value), value))
 
     def _choose(self, node: nodes.Choice, dot: Any) -> nodes.Jump | None:
         for branch in node.branches:
@@ -172,7 +172,8 @@ class Evaluator(Rendering):
         if node.name in ("and", "or"):
             return self._short_circuit(node, dot, piped)
         arguments = [*[self._operand(argument, dot) for argument in node.arguments], *piped]
-        function = library.FUNCTIONS.get(node.name) or self._random_string(node.site)
+        function = library.FUNCTIONS.get(node.name)
+        function = function or (library.public(self.trace) if node.name == "public" else self._random_string(node.site))
         try:
             result = library.apply(function, self.budget, arguments)
         except NeedsValue as need:
@@ -185,6 +186,8 @@ class Evaluator(Rendering):
         self._pay(node.name, arguments, result)
         if result is None:
             return _NIL
+        if node.name != "public":
+            result = self.trace.through(result, *arguments, selects=function.selects)
         return result if function.tests_absence else self._pass_on_absence(node.name, arguments, result)
 
     def _short_circuit(self, node: nodes.Call, dot: Any, piped: tuple[Any, ...]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cls_controller.templates import limits
 from cls_controller.templates.absence import Absent
-from cls_controller.templates.functions import to_bytes
+from cls_controller.templates.functions import is_number, to_bytes
 from cls_controller.templates.limits import Budget
 
 _TYPE_NAMES = {
@@ -40,7 +40,7 @@ def type_name(value: Any) -> str:
 def is_whole(value: Any) -> bool:
     if isinstance(value, float):
         return value.is_integer() and abs(value) < _LARGEST_PRINTED_WHOLE
-    return type(value) is int
+    return is_number(value, int)
 
 
 def formatted(budget: Budget, value: Any, spec: Spec = PLAIN, depth: int = 0) -> str:
@@ -62,7 +62,7 @@ def formatted(budget: Budget, value: Any, spec: Spec = PLAIN, depth: int = 0) ->
         text = _padded(str(value).lower(), spec) if spec.verb in "tv" else None
     elif isinstance(value, str):
         text = _string(budget, value, spec)
-    elif is_whole(value) and spec.verb not in "eEfFgG" and (type(value) is int or spec.precision is None):
+    elif is_whole(value) and spec.verb not in "eEfFgG" and (isinstance(value, int) or spec.precision is None):
         text = _integer(int(value), spec)
     else:
         text = _float(float(value), spec)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from cls_controller.api.errors import TextError
 from cls_controller.templates import functions, limits, marked
 from cls_controller.templates.absence import Absent
-from cls_controller.templates.functions import from_bytes, kind_of, to_bytes
+from cls_controller.templates.functions import from_bytes, is_number, kind_of, to_bytes
 from cls_controller.templates.go import builtins, printing
 from cls_controller.templates.go.builtins import present, text, whole
 from cls_controller.templates.limits import Budget
+from cls_controller.templates.tracing import Trace
 
 _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
@@ -24,6 +25,8 @@ class Function(NamedTuple):
     """An absent argument is a fair question here, and leaves no trace in the result."""
     keeps_source: bool = False
     """Made only of the author's constants, its result is template text too."""
+    selects: bool = False
+    """Given a list or a map, it only picks from it or counts it, so the rest's secrets stay behind."""
 
 
 def _anything(value: Any) -> Any:
@@ -63,7 +66,7 @@ def _letter_by_letter(change: Callable[[str], str]) -> Callable[[str], str]:
     """Go maps one letter to one letter, so `ß` does not become `SS`."""
 
     def convert(value: str) -> str:
-        return value.translate({ord(c): new for c in set(value) if len(new := change(c)) == 1})
+        return value.translate({ord(c): new for c in set(marked.unmarked(value)) if len(new := change(c)) == 1})
 
     return lambda value: marked.recase(value, convert)
 
@@ -101,8 +104,8 @@ FUNCTIONS: dict[str, Function] = {
     "ne": Function(lambda left, right: not builtins.equal(left, right), _TWO, tests_absence=True),
     **{name: Function(builtins.ordering(name), _TWO) for name in ("lt", "le", "gt", "ge")},
     "not": Function(lambda value: not value, _ONE, tests_absence=True),
-    "index": Function(builtins.index, _ONE, variadic=True),
-    "len": Function(builtins.length, _ONE),
+    "index": Function(builtins.index, _ONE, variadic=True, selects=True),
+    "len": Function(builtins.length, _ONE, selects=True),
     "slice": Function(builtins.slice_of, _ONE, variadic=True, keeps_source=True),
     "print": Function(printing.sprint, (), variadic=True, takes_budget=True),
     "printf": Function(printing.sprintf, _TEXT, variadic=True, takes_budget=True),
@@ -115,7 +118,7 @@ FUNCTIONS: dict[str, Function] = {
     "base64encode": Function(functions.base64encode, _TEXT),
     "default": Function(_default, _TWO, tests_absence=True),
     "fromJson": Function(functions.from_json, _TEXT, takes_budget=True),
-    "int": Function(lambda value: int(value) if type(value) in (int, float) else 0, _ONE, tests_absence=True),
+    "int": Function(lambda value: int(value) if is_number(value) else 0, _ONE, tests_absence=True, selects=True),
     "join": Function(_join, (_strings, text), takes_budget=True),
     "lower": Function(_letter_by_letter(str.lower), _TEXT),
     "replace": Function(_replace, _TEXT * 3, takes_budget=True),
@@ -132,8 +135,16 @@ FUNCTIONS: dict[str, Function] = {
     "shellQuote": Function(functions.shell_quote, _TEXT),
     "toYaml": Function(lambda budget, value: functions.to_yaml(budget, _json(budget, value)), _ONE, takes_budget=True),
 }
-FUNCTION_NAMES = frozenset(FUNCTIONS) | {"and", "or", "randomString"}
-"""The evaluator runs these three itself: two evaluate lazily, and one needs its call site."""
+FUNCTION_NAMES = frozenset(FUNCTIONS) | {"and", "or", "public", "randomString"}
+"""The evaluator runs these four itself: two evaluate lazily, and two need the rendering."""
+
+
+def public(trace: Trace) -> Function:
+    def run(budget: Budget, value: Any) -> Any:
+        _json(budget, value)  # Pays for the copy.
+        return trace.public(value)
+
+    return Function(run, _ONE, takes_budget=True, tests_absence=True)
 
 
 def apply(function: Function, budget: Budget, arguments: Sequence[Any]) -> Any:
@@ -151,4 +162,4 @@ def apply(function: Function, budget: Budget, arguments: Sequence[Any]) -> Any:
 
 
 def _only_constants(arguments: Sequence[Any]) -> bool:
-    return all(marked.is_source(value) or type(value) is int for value in arguments)
+    return all(marked.is_source(value) or is_number(value, int) for value in arguments)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from cls_controller.templates.go import nodes
 from cls_controller.templates.marked import unmarked
 
-_PASS_AN_ARGUMENT_ON = ("and", "or", "default")
+_PASS_AN_ARGUMENT_ON = ("and", "or", "default", "public")
 
 
 class Usage:

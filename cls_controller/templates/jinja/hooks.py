@@ -40,7 +40,7 @@ def _slice(value: Any, *bounds: Any) -> Any:
         return missing
     if not isinstance(value, str | list | tuple):
         raise TextError(f"cannot slice {kind_of(value)}")
-    return values.built(value[slice(*bounds)])
+    return current().trace.through(values.built(value[slice(*bounds)]), value)
 
 
 def _method(owner: Any, name: str) -> Any:

@@ -26,6 +26,8 @@ Function = Callable[..., Any]
 _STOCK: dict[str, Function] = dict(DEFAULT_FILTERS)
 _STOCK_TESTS: dict[str, Any] = dict(DEFAULT_TESTS)
 _WIDEST_JSON_INDENT = 8
+_SELECTING = frozenset({"count", "first", "index", "last", "length", "max", "min"})
+"""Given a list or a map, these only pick from it or count it, so the rest's secrets stay behind."""
 
 
 def _guarded(name: str, function: Function, *, walks_text: bool = False, is_cheap: bool = False) -> Function:
@@ -52,7 +54,8 @@ def _guarded(name: str, function: Function, *, walks_text: bool = False, is_chea
                 result = list(result)
         except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, AssertionError):
             raise TextError(f"{name} cannot take {', '.join(map(kind_of, given)) or 'nothing'}") from None
-        return result if is_cheap else values.built(result)
+        result = result if is_cheap else values.built(result)
+        return rendering.trace.through(result, *given, selects=name in _SELECTING)
 
     return guarded
 
@@ -134,6 +137,10 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
     return default_value if isinstance(value, Undefined) or (boolean and not value) else value
 
 
+def _public(value: Any) -> Any:
+    return current().trace.public(_paid_for(value))
+
+
 class _Formatter(string.Formatter):
     """`str.format` without attribute access, and with widths paid for."""
 
@@ -206,6 +213,7 @@ FILTERS: dict[str, Function] = {
     **{name: _guarded(name, _STOCK[name], is_cheap=True) for name in ("count", "first", "last", "length")},
     "d": _default,
     "default": _default,
+    "public": _public,
 }
 
 
@@ -294,6 +302,7 @@ GLOBALS: dict[str, Any] = {
             "base64decode",
             "base64encode",
             "fromJson",
+            "public",
             "raw",
             "sha256sum",
             "shellQuote",

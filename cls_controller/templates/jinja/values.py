@@ -14,7 +14,7 @@ from jinja2.utils import Cycler, Namespace
 from cls_controller.api.errors import TextError
 from cls_controller.templates import functions, limits, marked
 from cls_controller.templates.documents import NEEDS_TO_JSON
-from cls_controller.templates.functions import kind_of
+from cls_controller.templates.functions import is_number, kind_of
 from cls_controller.templates.jinja.state import Missing, current, not_data
 
 _HAS_ATTRIBUTES = (LoopContext, Namespace, TemplateModule, Cycler)
@@ -43,7 +43,8 @@ def look_up(value: Any, *keys: Any) -> Any:
         if isinstance(value, dict | list):
             holder, held_at = value, index
         try:
-            value = _child(value, key)
+            child = _child(value, key)
+            value = current().trace.through(child, value) if isinstance(value, str) else child
         except (LookupError, AttributeError):
             return Missing(obj=holder, keys=_names(keys[held_at:]))
     return value
@@ -82,9 +83,9 @@ def as_text(value: Any) -> str:
     """Anything but a string is spelt as JSON: `true`, `null`, `["a"]`."""
     if isinstance(value, str):
         return value
-    if isinstance(value, Undefined) or type(value) is int or (type(value) is float and math.isfinite(value)):
-        return str(value)
-    return marked.unmarked(functions.to_json(as_json(value)))
+    is_literal = is_number(value, int) or (isinstance(value, float) and math.isfinite(value))
+    text = str(value) if is_literal or isinstance(value, Undefined) else functions.to_json(as_json(value))
+    return current().trace.through(marked.unmarked(text), value)
 
 
 def printed(value: Any) -> str:
@@ -101,7 +102,9 @@ def printed(value: Any) -> str:
 def joined(values: Iterable[Any]) -> str:
     parts = [as_text(value) for value in values]
     result = marked.concat(current().budget, parts)
-    return result if any(isinstance(part, marked.Marked) for part in parts) else marked.unmarked(result)
+    if any(isinstance(part, marked.Marked) for part in parts):
+        return result
+    return current().trace.through(marked.unmarked(result), *parts)
 
 
 def first_missing(values: Iterable[Any]) -> Missing | None:
@@ -134,7 +137,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
             raise rendering.absences.error(missing.absent)
         left, right = as_text(left), as_text(right)
     if isinstance(left, str) and symbol == "%":
-        return percent_format(left, right)
+        return rendering.trace.through(percent_format(left, right), left, right)
     if isinstance(left, str) and isinstance(right, str) and symbol == "+":
         return joined((left, right))
     if symbol == "*":
@@ -143,7 +146,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     elif symbol == "**" and isinstance(left, int) and isinstance(right, int):
         _check_integer_bits(max(left.bit_length() - 1, 0) * right)
     try:
-        return built(_ARITHMETIC[symbol](left, right))
+        return rendering.trace.through(built(_ARITHMETIC[symbol](left, right)), left, right)
     except TypeError:
         raise TextError(f"{symbol} cannot combine {kind_of(left)} and {kind_of(right)}") from None
     except ArithmeticError:
@@ -179,7 +182,7 @@ def percent_format(pattern: str, arguments: Any) -> str:
 
 
 def formattable(value: Any) -> Any:
-    return value if type(value) in (int, float) else marked.unmarked(as_text(value))
+    return value if is_number(value) else marked.unmarked(as_text(value))
 
 
 def compare(left: Any, name: str, right: Any) -> Any:

@@ -15,6 +15,7 @@ import yaml
 
 from cls_controller.api.errors import TextError
 from cls_controller.templates import limits
+from cls_controller.templates.secret_values import origins_of, secret
 from cls_controller.templates.yamltext.scalars import is_finite, key_text, resolve
 from cls_controller.templates.yamltext.writer import double_quoted
 
@@ -251,7 +252,7 @@ class _Reader:
             text = self._tokens.text(text)
         if not plain and event.tag is None:
             return text
-        value = resolve(text) if plain else _tagged(event.tag, text)
+        value = resolve(text) if plain else secret(_tagged(event.tag, text), origins_of(text))
         if not is_finite(value):
             raise TextError("JSON has no infinity or NaN", fix="quote the value")
         return value
