@@ -13,6 +13,8 @@ from cls_controller.templates.secret_values import Secret, holds_secret, origins
 
 T = TypeVar("T")
 _CONTAINERS = (dict, list, tuple)
+_NEVER_SECRET = frozenset({str, int, float, bool})
+"""Exactly these types, which most calls are given, and not their subclasses."""
 _MOST_PARTS = 8
 
 
@@ -37,7 +39,9 @@ class Trace:
 
     def through(self, result: T, *given: Any, selects: bool = False) -> T:
         """`result`, as a secret if it is made from one. With `selects` the call only picks from, or counts, a list."""
-        return cast(T, self._through(result, given, selects)) if self.active else result
+        if not self.active or _NEVER_SECRET.issuperset(map(type, given)):
+            return result
+        return cast(T, self._through(result, given, selects))
 
     def _through(self, result: Any, given: tuple[Any, ...], selects: bool) -> Any:
         if isinstance(result, bool) or not isinstance(result, (str, int, float, *_CONTAINERS)):
@@ -57,7 +61,9 @@ class Trace:
 
     def joined(self, text: str, parts: Sequence[str]) -> str:
         """A secret that is printed in many small parts may be quoted without the text around it."""
-        if self.active and len(places := [index for index, part in enumerate(parts) if holds_secret(part)]) > 1:
+        if not self.active or _NEVER_SECRET.issuperset(map(type, parts)):
+            return text
+        if len(places := [index for index, part in enumerate(parts) if holds_secret(part)]) > 1:
             self.through("".join(parts[places[0] : places[-1] + 1]), *parts)
         return self.through(text, *parts)
 
