@@ -47,8 +47,10 @@ from cls_controller.planning.conditions import checked_fields, raw_statuses, ren
 from cls_controller.planning.differences import in_brief
 from cls_controller.planning.dry_render import dry_render
 from cls_controller.planning.inventory import Inventory
+from cls_controller.planning.marking import Marker
 from cls_controller.planning.phases import outcome_of
 from cls_controller.planning.rendering import Renderer
+from cls_controller.planning.secrets import Scrubber
 from cls_controller.planning.versions import _remains
 from cls_controller.steps.context import Context
 from cls_controller.steps.delivery import intend
@@ -278,7 +280,7 @@ def status_fields(size):
 
 def raw_status(size):
     status = json.loads(padded({}, size))
-    reported = raw_statuses({"a": [{"status": status}]})["a"]["resource_status"]
+    reported = raw_statuses({"a": [{"status": status}]}, Marker(Scrubber()))["a"]["resource_status"]
     return None if reported == status else reported["shortened"]
 
 
