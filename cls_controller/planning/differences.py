@@ -122,7 +122,7 @@ def _shown(body: Json) -> Json:
     body = {key: value for key, value in _content(body).items() if key != "status"}
     metadata = body["metadata"]
     # kubectl's annotation repeats the whole object, a Secret's values included.
-    hidden = {*labels.marks_on(body), MARK, _LAST_APPLIED}
+    hidden = {*labels.marks_on(body), labels.DRAWS, MARK, _LAST_APPLIED}
     for part in ("labels", "annotations"):
         metadata[part] = {key: value for key, value in (metadata.get(part) or {}).items() if key not in hidden}
     body["metadata"] = {key: value for key, value in metadata.items() if value}

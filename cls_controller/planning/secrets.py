@@ -9,6 +9,7 @@ from typing import Any
 
 from cls_controller.api.base import Json
 from cls_controller.api.templating import Origins
+from cls_controller.planning.forms import texts_in
 from cls_controller.planning.spellings import MIN_LENGTH, Finder, is_common, spellings_of, stands_alone
 from cls_controller.templates.secret_values import NO_ORIGINS, UNKNOWN_ORIGIN, origins_of, plain, united
 
@@ -187,6 +188,17 @@ class Scrubber:
                 holders[form] = [name for name in (*self._names, *spared) if form in name]
             if not any(_is_part_of(name, form, text, start) for name in holders[form]):
                 yield start, form
+
+
+def without_values_of(body: Json, text: str) -> str:
+    """For a text that may quote an object whose secrets are not known: any value that could be one is redacted."""
+    scrub = Scrubber([body["metadata"]["name"], body["metadata"].get("namespace", "")])
+    scrub.learn_from([body])
+    content = {part: value for part, value in body.items() if part not in ("apiVersion", "kind", "metadata")}
+    for _, value in texts_in([content, body["metadata"].get("annotations")]):
+        if not is_common(value):
+            scrub.learn(value, Reach.PROSE, UNKNOWN_ORIGIN)
+    return str(scrub(text))
 
 
 def _is_part_of(name: str, form: str, text: str, start: int) -> bool:

@@ -27,7 +27,7 @@ from cls_controller.clients.watch import Watch
 from cls_controller.planning import labels
 from cls_controller.planning.fields import owned_digest, seen_digest, without_ttl
 from cls_controller.planning.manifests import holds_others, kind_of
-from cls_controller.planning.secrets import Scrubber
+from cls_controller.planning.secrets import without_values_of
 from cls_controller.targets.applying import ATTEMPTS, apply_object, origin_for
 from cls_controller.targets.objects import CRDS, Objects, Unserved
 from cls_controller.targets.originals import Originals
@@ -210,9 +210,7 @@ class KubernetesTarget:
             except ApiError as error:
                 if error.code != 409 and not error.names_absent(tracked.name):
                     # A policy's message may quote the object, and cleanup has rendered nothing to know its secrets by.
-                    scrub = Scrubber()
-                    scrub.learn_from([live.body])
-                    error.detail = scrub(error.detail)
+                    error.detail = without_values_of(live.body, error.detail)
                     raise
         raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason="Conflict")
 

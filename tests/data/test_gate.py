@@ -253,9 +253,9 @@ async def test_refused_deletion_names_the_policy_and_its_message(world, engine, 
     here = {"matchLabels": {"kubernetes.io/metadata.name": world.namespace}}
     policy = {
         "matchConstraints": {"resourceRules": rules, "namespaceSelector": here},
-        "validations": [{"expression": "false", "message": "ask the storage team"}],
+        "validations": [{"expression": "false", "messageExpression": "'ask the storage team: ' + oldObject.data.a"}],
     }
-    await engine.configure(config_map())
+    await engine.configure(config_map(data={"a": "{{ randomString(16) }}"}))
     await engine.settle(cluster)
     await world.kube.apply(manifest("ValidatingAdmissionPolicy", name, group, spec=policy))
     binding = {"policyName": name, "validationActions": ["Deny"]}
@@ -270,7 +270,7 @@ async def test_refused_deletion_names_the_policy_and_its_message(world, engine, 
 
     async def is_told(state):
         message = (await world.instance(cluster)).status.message
-        return name in message and "ask the storage team" in message and "storage team" not in state.outcome.summary
+        return name in message and "ask the storage team: <redacted>" in message and "storage team" not in state.outcome.summary
 
     await eventually(in_force)
     await engine.configure(config_map("other"))
