@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from cls_controller.api.base import Json
-from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.api.inventory import ObjectKey, Tracked, Version
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited
 from cls_controller.planning.labels import ORIGIN, labels_of
 
+PROBES = [
+    Version(number=1, cause="first", generation=0, started=datetime.fromtimestamp(int(str(digit) * 10), UTC))
+    for digit in range(1, 9)
+]
+"""Rendering with each of these shows which parts of a name come from the timestamp or from a draw."""
 _DOCUMENT_BREAK = re.compile(r"^---", re.MULTILINE)
 _TYPE_LINE = re.compile(r"""^([ ]*)(apiVersion|kind):[ ]*["']?([A-Za-z0-9./-]+)["']?[ ]*(?:#.*)?\r?$""", re.MULTILINE)
 
@@ -44,25 +49,15 @@ def as_inherited(subject: SubjectRef, api_version: str, kind: str, plural: str, 
 
 
 def latest_alike(candidates: Sequence[Inherited], samples: Sequence[ObjectKey]) -> Inherited | None:
-    """The newest object whose name the template could have made.
-
-    `samples` are the template's output for different timestamps and random draws. Where all of them agree,
-    a name must agree too.
-    """
-    first = samples[0]
-    fixed = [
-        index
-        for index, characters in enumerate(zip(*(key.name for key in samples), strict=False))
-        if len(set(characters)) == 1
-    ]
-
-    def alike(key: ObjectKey) -> bool:
-        same_place = key[:2] == first[:2] and key.namespace in ("", first.namespace)
-        return (
-            same_place
-            and len(key.name) == len(first.name)
-            and all(key.name[index] == first.name[index] for index in fixed)
-        )
-
-    matching = [each for each in candidates if alike(each.tracked.key)]
+    """The newest object whose name the template could have made."""
+    matching = [each for each in candidates if is_alike(each.tracked.key, samples)]
     return max(matching, key=lambda each: (each.generation, each.created), default=None)
+
+
+def is_alike(key: ObjectKey, samples: Sequence[ObjectKey]) -> bool:
+    """`samples` are a template's output for the probes. Where all of them agree, the name must agree too."""
+    first = samples[0]
+    if key[:2] != first[:2] or key.namespace not in ("", first.namespace) or len(key.name) != len(first.name):
+        return False
+    columns = zip(key.name, *(sample.name for sample in samples), strict=False)
+    return all(own == sampled[0] or len(set(sampled)) > 1 for own, *sampled in columns)

@@ -11,6 +11,7 @@ from cls_controller.api.draws import Ancestor, Draws, Pin, resource_template
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Entry, key_of
 from cls_controller.planning.evidence import is_approved
+from cls_controller.planning.inheritance import is_alike
 from cls_controller.planning.inventory import Inventory
 from cls_controller.planning.labels import DRAWS
 from cls_controller.planning.secrets import is_secret
@@ -50,7 +51,8 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
     timestamps = giver.status.timestamps
     if giver.spec.subject != heir.spec.subject:
         # A restored subject counts its generations anew, and has asked for nothing by being restored.
-        last = giver.status.generation
+        # Its own count is stored only at the end of a pass.
+        last = max([giver.status.generation, *(each.generation for each in giver.status.versions.values())])
         versions = {
             name: each.model_copy(update={"generation": generation if each.generation == last else -1})
             for name, each in versions.items()
@@ -59,6 +61,11 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
         entries = [_without_inputs(entry) for entry in entries]
     inventory.add(entries)
     status.versions, status.timestamps = status.versions | versions, status.timestamps | timestamps
+    # What had emptied under the giver is still news.
+    status.empty_parts = status.empty_parts | {
+        name: [part for part in parts if part in status.empty_parts.get(name, parts)]
+        for name, parts in giver.status.empty_parts.items()
+    }
     stamps = [*status.predecessors, *giver.status.predecessors, giver.ref.stamp]
     status.predecessors = list(dict.fromkeys(reversed(stamps)))[:MAX_PREDECESSORS][::-1]
 
@@ -128,6 +135,18 @@ def renders_any(manifests: Sequence[Json], namespace: str, entries: Sequence[Ent
         (key[:2], shape(place), shape(key.name)) in known
         for key in map(key_of, manifests)
         for place in ("", key.namespace or namespace)
+    )
+
+
+def could_render_any(samples: Sequence[Sequence[Json]], namespace: str, entries: Sequence[Entry]) -> bool:
+    """For an adopted version, whose timestamp and seed are not known. `samples` are the output for the probes."""
+    placed = [[key._replace(namespace=key.namespace or namespace) for key in map(key_of, each)] for each in samples]
+    return any(
+        is_alike(each.key, keys)
+        for keys in zip(*placed, strict=False)
+        for entry in entries
+        if entry.ownership != "shared"
+        for each in entry.receipt.objects
     )
 
 

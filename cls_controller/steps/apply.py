@@ -7,6 +7,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
 from cls_controller.api.inventory import Entry
 from cls_controller.api.passes import Pass
+from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited, OwnedByAnother
 from cls_controller.planning.inventory import claims
 from cls_controller.planning.program import ResourceProgram
@@ -104,6 +105,8 @@ class Application:
             if len(entry.wanted) < len(entry.receipt.objects) and not self._is_history(entry):
                 self._await_inputs(entry)
         self._follow_policies()
+        # Again, since a resource may have inherited meanwhile.
+        note_emptied(self.context)
         await prune(self.context, lambda tracked: bool(tracked.dropped))
         # Only now, so that undoing an edit whose pruning is held runs no Job again.
         self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
@@ -131,14 +134,23 @@ class Application:
                         await self._inherit(resource, destination, manifests)
                         self.prepared[name] = await prepare(context, resource, destination, manifests)
                 except NotYet as wait:
-                    if isinstance(wait, OwnedByAnother) and wait.subject == context.record.ref.subject:
-                        self.rival = self.rival or wait
+                    if isinstance(wait, OwnedByAnother) and not self.rival and await self._is_own_subject(wait.subject):
+                        self.rival = wait
         if draws != self.status.draws:
             self.prepared.clear()
         with suppress(ControllerError):
             for name, prepared in self.prepared.items():
                 if not self._awaits_rival(self.resources[name], prepared.unit.documents):
                     intend(context, prepared.entry)
+
+    async def _is_own_subject(self, subject: SubjectRef | None) -> bool:
+        """Under its present UID, or under the one that it had before a restore."""
+        record = self.context.record
+        if subject == record.ref.subject:
+            return True
+        if not record.spec.locator or (self.status.draws and self.status.draws.origin):
+            return False
+        return any(each.spec.subject == subject for each in await record.runtime.instances.namesakes(record.instance))
 
     def _awaits_rival(self, resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
         """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""

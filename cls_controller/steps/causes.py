@@ -29,7 +29,7 @@ def note_emptied(context: Context) -> None:
     before, now = context.status.empty_parts, _empty_parts(context)
     emptied = [name for name, parts in now.items() if set(parts) - set(before.get(name, parts))]
     context.status.empty_parts = now | {name: before[name] for name in emptied}
-    context.emptied = [f"the lookup {name}" for name in emptied]
+    context.emptied = list(dict.fromkeys([*context.emptied, *(f"the lookup {name}" for name in emptied)]))
 
 
 def accept_emptied(context: Context) -> None:

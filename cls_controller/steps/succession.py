@@ -9,6 +9,7 @@ from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Version
 from cls_controller.api.subjects import Present
 from cls_controller.planning import succession
+from cls_controller.planning.inheritance import PROBES
 from cls_controller.planning.inventory import Inventory
 from cls_controller.planning.program import ResourceProgram
 from cls_controller.planning.succession import Renames, resources_of
@@ -47,11 +48,17 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
         address = context.renderer.address(resource, context.live, record.ref.namespace)
         await record.runtime.revisions.migrate(giver, context.revision)
         context.renderer.draw_from(succession.inherited_draws(record.instance, giver, {old: resource.name}))
+        version, entries = giver.status.versions.get(old), [each for each in entries if each.target == address]
         try:
-            trial = await render(giver.status.versions.get(old))
+            if version and version.cause == "adopted":
+                succeeds = succession.could_render_any(
+                    [await render(each) for each in PROBES], context.namespace, entries
+                )
+            else:
+                succeeds = succession.renders_any(await render(version), context.namespace, entries)
         finally:
             context.renderer.draw_from(before)
-        if succession.renders_any(trial, context.namespace, [each for each in entries if each.target == address]):
+        if succeeds:
             await _take(record, giver, {old: resource.name}, context.subject)
             context.follow_draws()
             return True

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from cls_controller.api.base import Json, whole_seconds
 from cls_controller.api.errors import NotYet
@@ -10,15 +9,13 @@ from cls_controller.api.inventory import ObjectKey, Version, VersionCause, key_o
 from cls_controller.api.targets import Inherited, Observed
 from cls_controller.planning import versions
 from cls_controller.planning.health import can_finish
-from cls_controller.planning.inheritance import latest_alike
+from cls_controller.planning.inheritance import PROBES, latest_alike
 from cls_controller.planning.manifests import runs_once
 from cls_controller.planning.program import ResourceProgram
 from cls_controller.steps.context import Context
 from cls_controller.steps.delivery import Destination, deliver, entry_for, intend, prepare, store_first
 from cls_controller.steps.pruning import BLOCKED, prune
 from cls_controller.steps.reading import read_resource, take_in_reading
-
-_SAMPLE_TIMES = [datetime.fromtimestamp(int(str(digit) * 10), UTC) for digit in range(1, 9)]
 
 
 class Versioned:
@@ -187,8 +184,7 @@ class Versioned:
 
     def _adopt(self, manifests: list[Json], inherited: Sequence[Inherited]) -> list[Json]:
         """Make the newest objects that exist for this resource its first version, so that it is not run again."""
-        probes = [Version(number=1, cause="first", generation=0, started=started) for started in _SAMPLE_TIMES]
-        samples = [[key_of(each) for each in self._render(probe)] for probe in probes]
+        samples = [[key_of(each) for each in self._render(probe)] for probe in PROBES]
         if len({len(sample) for sample in samples}) != 1:
             return manifests
         unclaimed = self.inventory.find(self.destination.place)
