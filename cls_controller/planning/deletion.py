@@ -89,7 +89,7 @@ def doubt_about(entry: Entry, tracked: Tracked, cause: Cause) -> Doubt | None:
         return Doubt(f"{cause.emptied[0]} has vanished or emptied", any_kind=True)
     if entry.resource not in cause.inputs:
         return Doubt("the config no longer has the resource")
-    if tracked.inputs is None:
+    if not tracked.inputs:
         return Doubt("it is not known that the subject asked for it")
     changes = changes_between(tracked.inputs, cause.inputs[entry.resource])
     if changes == [SUBJECT]:

@@ -75,7 +75,27 @@ class Inventory:
             if (objects := [each for each in reversed(entry.receipt.objects) if goes(each, holders)])
         ]
 
-    def record(self, fresh: Entry) -> None:
+    def intend(self, fresh: Entry, inputs: Inputs | None) -> None:
+        """Record a unit that is about to be applied with `inputs`.
+
+        Its own inputs are still those of its last apply. An object that was no part of that keeps inputs of its own,
+        or the subject's next change would pass for the only reason to delete it.
+        """
+        known = {each.key: each for entry in self.of(fresh.resource) for each in entry.receipt.objects}
+
+        def inputs_of(tracked: Tracked) -> Inputs | None:
+            if not tracked.uid:
+                return inputs or {}
+            before = known.get(tracked.key)
+            return before.inputs if before and (before.inputs or not before.dropped) else {}
+
+        objects = [each.model_copy(update={"inputs": inputs_of(each)}) for each in fresh.receipt.objects]
+        self._record(fresh.holding(objects))
+
+    def record(self, applied: Entry) -> None:
+        self._record(_changed(applied, lambda each: not each.dropped and each.inputs is not None, inputs=None))
+
+    def _record(self, fresh: Entry) -> None:
         """Make `fresh` its resource's current unit.
 
         What the resource had before and lacks now stays, marked as dropped. Earlier versions stay as history.
@@ -228,9 +248,8 @@ def _identities(entry: Entry, tracked: Tracked) -> Iterator[object]:
 
 
 def _dropped(entry: Entry, chosen: Leaving = lambda _: True) -> Entry:
-    return _changed(
-        entry, lambda each: chosen(each) and not each.dropped, dropped="unwanted", seen=None, inputs=entry.inputs
-    )
+    entry = _changed(entry, lambda each: chosen(each) and not each.dropped and each.inputs is None, inputs=entry.inputs)
+    return _changed(entry, lambda each: chosen(each) and not each.dropped, dropped="unwanted", seen=None)
 
 
 def _changed(entry: Entry, chosen: Leaving, **changes: object) -> Entry:

@@ -130,6 +130,7 @@ class Application:
                 try:
                     manifests = await wanted_manifests(context, resource)
                     if manifests and not is_versioned(resource.management, manifests):
+                        note_inputs(context, resource, manifests)
                         destination = await destination_of(context, resource)
                         await self._inherit(resource, destination, manifests)
                         self.prepared[name] = await prepare(context, resource, destination, manifests)

@@ -85,7 +85,7 @@ def intend(context: Context, entry: Entry) -> None:
     if trial.size > MAX_OBJECTS:
         problem = f"the instance would hold more than {MAX_OBJECTS} objects"
         raise PermanentError(problem, fix="split the config", reason="TooManyObjects")
-    context.record.inventory.record(entry)
+    context.record.inventory.intend(entry, context.resource_inputs.get(entry.resource))
 
 
 async def store_first(context: Context, entry: Entry) -> None:
