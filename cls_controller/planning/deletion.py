@@ -66,6 +66,9 @@ def decide(entry: Entry, tracked: Tracked, cause: Cause, findings: Findings) -> 
         return Fate.RELEASE
     if findings.holds_kept:
         return Fate.HAND_OVER if findings.has_heir else Fate.RELEASE
+    if findings.awaits and not cause.ending:
+        # An approval would be spent on a deletion that cannot happen yet, and then be asked for again.
+        return Fate.WAIT
     doubt = doubt_about(entry, tracked, cause)
     at_risk = doubt and findings.uid and (doubt.any_kind or findings.holds_data)
     if at_risk and approval_for(tracked, findings) not in cause.approved:
