@@ -11,13 +11,14 @@ from cls_controller.planning import labels
 from cls_controller.planning.deletion import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.planning.fields import TERMINATING
 from cls_controller.planning.inventory import Batch, Inventory, Leaving, may_delete
-from cls_controller.planning.neighbours import containers_of, holders_among
+from cls_controller.planning.neighbours import Use, containers_of, holders_among
 from cls_controller.planning.phases import first_few
 from cls_controller.steps.context import Context
 from cls_controller.steps.findings import Inspector
 from cls_controller.steps.record import Record
 
 BLOCKED = "DeletionBlocked"
+_KEPT = {labels.ORIGIN: "found"}
 
 
 async def prune(context: Context, leaving: Leaving) -> None:
@@ -84,7 +85,7 @@ class _Removal:
                     await target.remove(self.owner, batch.receipt, (), keys)
                 else:
                     # Or a repeated event would find them by their labels, and take them for a lost instance's.
-                    await target.relabel(self.owner, batch.receipt, {labels.ORIGIN: "found"})
+                    await target.relabel(self.owner, batch.receipt, _KEPT)
             self.record.inventory.forget(batch.entry, keys)
         self.record.spec.abandon = False
 
@@ -153,7 +154,8 @@ class _Removal:
         Inventory(heir.status).add([Entry(target=batch.entry.target, receipt=batch.entry.holding([passed]).receipt)])
         heir.spec.reconcile = True
         await self.runtime.instances.save(heir)
-        await target.relabel(self.owner, batch.entry.holding([tracked]).receipt, labels.handing_to(heir))
+        changes = labels.handing_to(heir) | (_KEPT if findings.holds_kept else {})
+        await target.relabel(self.owner, batch.entry.holding([tracked]).receipt, changes)
         self.record.inventory.forget(batch.entry, [tracked.key])
 
     async def _pin_containers(self, entry: Entry, staying: list[Tracked]) -> None:
@@ -166,3 +168,15 @@ class _Removal:
                 if may_delete(use.entry, use.tracked):
                     Inventory(use.instance.status).pin(use.entry, container)
                     await instances.save(use.instance)
+            for use in holders_among(near, clusters, container):
+                await self._label_as_kept(entry, use)
+
+    async def _label_as_kept(self, entry: Entry, holder: Use) -> None:
+        """So that the pin outlives a lost record. At best effort: we may lack the rights, or reach it by a bundle."""
+        if holder.tracked.origin == "found" or entry.receipt.handle or holder.entry.receipt.handle:
+            return
+        ref, predecessors = holder.instance.ref, holder.instance.status.predecessors
+        owner = Owner(ref, self.runtime.settings.controller_for(ref.config), self.owner.key, predecessors=predecessors)
+        with suppress(ControllerError):
+            target = await self.runtime.targets.get(entry.target)
+            await target.relabel(owner, entry.holding([holder.tracked]).receipt, _KEPT)
