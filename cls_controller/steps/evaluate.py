@@ -197,8 +197,8 @@ async def _read(record: Record, organization: Organization | None) -> Present | 
 async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
     """The subject exists, but no longer matches the selector."""
     status = record.status
-    # A staged edit cannot change the selector.
-    same_selector = ("", config.status.revision, config.status.completed_revision)
+    # A staged edit cannot change the selector. A lost instance does not know under which one it was served.
+    same_selector = (config.status.revision, config.status.completed_revision)
     by_edit = (status.revision or status.applied_revision) not in same_selector
     if status.inventory and by_edit and not is_approved(record.instance):
         status.absence = status.absence or Absence(
@@ -213,7 +213,10 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
         return await record.conclude(
             state, Outcome(phase=Phase.AWAITING_APPROVAL, reason="Deselected", summary=summary)
         )
-    return await _towards_cleanup(record, config, state, "approved" if by_edit else "deselected")
+    if not by_edit:
+        return await _towards_cleanup(record, config, state, "deselected")
+    # Cleanup may find objects that the empty record does not have.
+    return await _towards_cleanup(record, config, state, "approved" if is_approved(record.instance) else "missing")
 
 
 async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:
