@@ -8,7 +8,7 @@ from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.inventory import Inputs
 from cls_controller.api.subjects import Present
 from cls_controller.planning.labels import labels_of, marks_on
-from cls_controller.planning.program import LIVE_VARIABLES, Reach
+from cls_controller.planning.program import LIVE_VARIABLES, Ingredients
 
 SUBJECT = "the subject"
 _WORDS = {
@@ -31,12 +31,12 @@ def changes_between(before: Inputs, now: Inputs) -> list[str]:
     return [words for name, words in _WORDS.items() if name in now and now[name] != before.get(name)]
 
 
-def own_inputs(reach: Reach, generation: int, subject_seen: str) -> Inputs:
-    return {"config": reach.definition, "subject": digest([generation, subject_seen], _LENGTH)}
+def own_inputs(made_of: Ingredients, generation: int, subject_seen: str) -> Inputs:
+    return {"config": made_of.definition, "subject": digest([generation, subject_seen], _LENGTH)}
 
 
 def other_inputs(
-    reach: Reach,
+    made_of: Ingredients,
     subject: Present,
     controller: str,
     lookups: Mapping[str, str],
@@ -45,18 +45,18 @@ def other_inputs(
 ) -> Inputs:
     """`lookups` has a digest of each answer, and `live` the objects of the earlier resources."""
     found: Json = {}
-    if "lookups" in reach.roots:
-        found["lookups"] = _mentioned(lookups, reach)
-    if reach.roots & LIVE_VARIABLES:
+    if "lookups" in made_of.roots:
+        found["lookups"] = _mentioned(lookups, made_of)
+    if made_of.roots & LIVE_VARIABLES:
         found["objects"] = {
-            name: [_mentioned(_content(body), reach) for body in bodies]
-            for name, bodies in _mentioned(live, reach).items()
+            name: [_mentioned(_content(body), made_of) for body in bodies]
+            for name, bodies in _mentioned(live, made_of).items()
         }
     cluster = subject.variables.get("cluster")
-    if "cluster" in reach.roots and "nodepool" in subject.variables and cluster:
+    if "cluster" in made_of.roots and "nodepool" in subject.variables and cluster:
         found["cluster"] = {name: value for name, value in cluster.items() if name not in ("status", "generation")}
-    if reach.reads_status:
-        found["status"] = _status_read(dig(cluster or subject.variables["subject"], "status"), reach, controller)
+    if made_of.reads_status:
+        found["status"] = _status_read(dig(cluster or subject.variables["subject"], "status"), made_of, controller)
     return {name: key.digest(value)[:_LENGTH] for name, value in found.items()}
 
 
@@ -82,9 +82,9 @@ def _empty_paths(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]
             yield from _empty_paths(part, (*path, name))
 
 
-def _mentioned(parts: Mapping[str, Any], reach: Reach) -> Json:
+def _mentioned(parts: Mapping[str, Any], made_of: Ingredients) -> Json:
     """A template that names none of them may read any."""
-    return {name: part for name, part in parts.items() if name in reach.mentions} or dict(parts)
+    return {name: part for name, part in parts.items() if name in made_of.mentions} or dict(parts)
 
 
 def _is_object(value: Any) -> bool:
@@ -100,20 +100,20 @@ def _content(body: Json) -> Json:
     return {**body, "metadata": metadata}
 
 
-def _status_read(status: Any, reach: Reach, controller: str) -> Json:
+def _status_read(status: Any, made_of: Ingredients, controller: str) -> Json:
     """Others write a subject's status, so a change of it is not the subject's own."""
-    read = {name: part for name, part in status.items() if name in reach.mentions} if isinstance(status, dict) else {}
+    read = {name: part for name, part in status.items() if name in made_of.mentions} if isinstance(status, dict) else {}
     if "conditions" in read:
-        read["conditions"] = _verdicts(read["conditions"], reach)
+        read["conditions"] = _verdicts(read["conditions"], made_of)
     if rows := read.pop("controller_statuses", None):
         read |= {
-            f"report {name}": [row.get("metadata"), _verdicts(row.get("conditions"), reach)]
-            for name, row in _mentioned(rows, reach).items()
+            f"report {name}": [row.get("metadata"), _verdicts(row.get("conditions"), made_of)]
+            for name, row in _mentioned(rows, made_of).items()
             if name != controller
         }
     return read
 
 
-def _verdicts(conditions: Any, reach: Reach) -> Json:
+def _verdicts(conditions: Any, made_of: Ingredients) -> Json:
     listed = conditions if isinstance(conditions, list) else []
-    return _mentioned({str(dig(each, "type")): [dig(each, "status"), dig(each, "reason")] for each in listed}, reach)
+    return _mentioned({str(dig(each, "type")): [dig(each, "status"), dig(each, "reason")] for each in listed}, made_of)

@@ -21,8 +21,8 @@ def migrate(instance: Instance, revision: str, program: Program) -> None:
     ]
     status.draws = Draws(origin=instance.ref.path, pins=pins)
     for entry in inventory:
-        if entry.revision == revision and (reach := program.reaches.get(entry.resource)):
-            inventory.note_inputs(entry, own_inputs(reach, status.generation, status.subject_seen))
+        if entry.revision == revision and (made_of := program.ingredients.get(entry.resource)):
+            inventory.note_inputs(entry, own_inputs(made_of, status.generation, status.subject_seen))
 
 
 def _templates(instance: Instance, program: Program) -> Iterator[tuple[str, Template, list[int | str]]]:

@@ -63,7 +63,7 @@ class ResourceProgram:
 
 
 @dataclass(frozen=True)
-class Reach:
+class Ingredients:
     """All that decides a resource's objects: its templates and rules, its target, and `vars` if it reads them."""
 
     roots: frozenset[str]
@@ -123,26 +123,26 @@ class Program:
         return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
 
     @cached_property
-    def reaches(self) -> dict[str, Reach]:
+    def ingredients(self) -> dict[str, Ingredients]:
         """By resource."""
         spec = self.spec
         common = digest(spec.model_dump(include={"fragments", "missing_keys", "target", "targets"}))
         parts = {"values": digest(spec.values), "vars": digest(spec.vars)}
-        reaches = {}
+        ingredients = {}
         for resource in self.resources:
             readers = [*resource.inputs, *(self.targets.values() if resource.target else [self.targets[""]])]
             if self.vars and any("vars" in reader.roots for reader in readers):
                 readers.append(self.vars)
             roots = frozenset[str]().union(*(reader.roots for reader in readers))
             own = resource.spec.model_dump(exclude={"name", "description"})
-            reaches[resource.name] = Reach(
+            ingredients[resource.name] = Ingredients(
                 roots,
                 frozenset[str]().union(*(reader.mentions for reader in readers)),
                 # A rule with no root is a field of the subject.
                 any("status" in each.mentions and (not each.roots or each.roots & _SUBJECTS) for each in readers),
                 digest([self.engine, common, own, [parts[name] for name in sorted(roots & parts.keys())]], 10),
             )
-        return reaches
+        return ingredients
 
     def fixed_address(self, resource: ResourceProgram, namespace: str) -> Json | None:
         """Where a resource goes, if that is the same for every subject."""

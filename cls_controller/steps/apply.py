@@ -156,7 +156,7 @@ class Application:
     def _awaits_rival(self, resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
         """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""
         never_applied = not (self.status.draws and self.status.draws.origin) and not self.inventory.of(resource.name)
-        unique = self.context.program.reaches[resource.name].draws or is_versioned(resource.management, manifests)
+        unique = self.context.program.ingredients[resource.name].draws or is_versioned(resource.management, manifests)
         return self.rival is not None and never_applied and unique
 
     async def _deliver(self, resource: ResourceProgram) -> None:

@@ -9,13 +9,13 @@ from cls_controller.steps.context import Context
 
 def note_inputs(context: Context, resource: ResourceProgram, manifests: list[Json]) -> None:
     name, subject, key = resource.name, context.subject, context.key
-    reach = context.program.reaches[name]
-    answers = (context.renderer.lookups or {}) if "lookups" in reach.roots else {}
+    made_of = context.program.ingredients[name]
+    answers = (context.renderer.lookups or {}) if "lookups" in made_of.roots else {}
     for lookup in answers.keys() - context.answer_digests.keys():
         context.answer_digests[lookup] = inputs.answer_digest(answers[lookup], key)
     live = {other: bodies for other, bodies in context.live.items() if other != name}
-    found = inputs.own_inputs(reach, subject.generation, subject.seen(key))
-    found |= inputs.other_inputs(reach, subject, context.record.controller, context.answer_digests, live, key)
+    found = inputs.own_inputs(made_of, subject.generation, subject.seen(key))
+    found |= inputs.other_inputs(made_of, subject, context.record.controller, context.answer_digests, live, key)
     if name in context.sources:
         found["source"] = digest(context.sources[name], 10)
         applied = [each.inputs for each in context.record.inventory.of(name) if each.inputs]

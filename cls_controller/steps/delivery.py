@@ -72,7 +72,7 @@ async def prepare(
     last = context.record.inventory.find(entry)
     # An owner reference cannot point to another cluster.
     owner = replace(context.owner, reference=None) if entry.target else context.owner
-    if context.program.reaches[resource.name].draws and resource.management.ownership != "shared":
+    if context.program.ingredients[resource.name].draws and resource.management.ownership != "shared":
         manifests = with_draws_noted(manifests, context.record.instance, context.key)
     unit = Unit(owner, manifests, context.namespace, resource.management)
     observed = await destination.target.prepare(unit, last.receipt if last else None)

@@ -62,8 +62,10 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
             await _take(record, giver, {old: resource.name}, context.subject)
             context.follow_draws()
             return True
-    if context.program.reaches[resource.name].draws:
-        status.draws = succession.with_own_seed(before, resource.name, record.ref.path, list(context.program.reaches))
+    if context.program.ingredients[resource.name].draws:
+        status.draws = succession.with_own_seed(
+            before, resource.name, record.ref.path, list(context.program.ingredients)
+        )
         context.follow_draws()
     return (status.draws or before) != before
 
@@ -87,7 +89,9 @@ async def _candidates(context: Context) -> list[tuple[Instance, str]]:
             config = await record.runtime.configs.get(other.spec.config)
             if (config is None or config.deleting) and succession.can_bequeath(other):
                 context.orphans.append(other)
-    gone = [(record.instance, name) for name in resources_of(record.instance) if name not in context.program.reaches]
+    gone = [
+        (record.instance, name) for name in resources_of(record.instance) if name not in context.program.ingredients
+    ]
     found = [*gone, *((other, name) for other in context.orphans for name in resources_of(other))]
     return [(giver, name) for giver, name in found if name]
 

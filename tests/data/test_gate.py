@@ -270,7 +270,11 @@ async def test_refused_deletion_names_the_policy_and_its_message(world, engine, 
 
     async def is_told(state):
         message = (await world.instance(cluster)).status.message
-        return name in message and "ask the storage team: <redacted>" in message and "storage team" not in state.outcome.summary
+        return (
+            name in message
+            and "ask the storage team: <redacted>" in message
+            and "storage team" not in state.outcome.summary
+        )
 
     await eventually(in_force)
     await engine.configure(config_map("other"))
