@@ -100,6 +100,9 @@ class SubjectKind(Protocol):
     async def hold(self, instance: Instance, held: bool) -> None:
         """Add or remove our finalizer, where there are any."""
 
+    async def let_go(self, instance: Instance) -> None:
+        """The config is gone. Remove its finalizer, also from a restored object that has the subject's name."""
+
     async def withdraw(self, instance: Instance) -> None:
         """The instance is about to end: leave nothing of ours on the subject."""
 

@@ -90,6 +90,8 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
     reading = await _read(record, inbox.hint.organization)
     if not serving or (record.spec.locator and isinstance(reading, Missing)):
         await yield_to_successors(record)
+    if not serving and isinstance(reading, Missing):
+        await record.kind.let_go(record.instance)
     patience = Patience(runtime.settings.commit_wait, runtime.settings.deletion_wait)
     verdict = judge(reading, inbox, record.instance, patience, utc_now())
     if verdict is Verdict.AWAIT_COMMIT:

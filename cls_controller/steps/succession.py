@@ -112,7 +112,8 @@ async def _take(record: Record, giver: Instance, renames: Renames, subject: Pres
         if giver.status.inventory:
             await former.save()
         else:
-            await former.kind.hold(giver, False)
+            if giver.spec.config != record.ref.config:
+                await former.kind.let_go(giver)
             await former.end()
     except Interruption:
         await runtime.instances.ask_for_pass(giver)

@@ -28,6 +28,9 @@ class _BackendSubjects:
     async def hold(self, instance: Instance, held: bool) -> None:
         pass
 
+    async def let_go(self, instance: Instance) -> None:
+        pass
+
     async def withdraw(self, instance: Instance) -> None:
         pass
 

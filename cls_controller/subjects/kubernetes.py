@@ -73,6 +73,12 @@ class KubernetesSubjects:
         if held and not instance.status.witnessed:
             instance.status.witnessed = await self._witnesses.create(instance)
 
+    async def let_go(self, instance: Instance) -> None:
+        if found := await self._find(instance, any_uid=True):
+            subject = SubjectRef(kind=instance.spec.subject.kind, id=found.body["metadata"]["uid"])
+            spec = instance.spec.model_copy(update={"subject": subject})
+            await self.hold(instance.model_copy(update={"spec": spec}), False)
+
     async def withdraw(self, instance: Instance) -> None:
         async def write(found: _Found) -> None:
             # An object that merely left the selector must not go on saying that it is ready.
@@ -110,7 +116,7 @@ class KubernetesSubjects:
                     locator_of({**item, "apiVersion": trigger.api_version}),
                 )
 
-    async def _find(self, instance: Instance) -> _Found | None:
+    async def _find(self, instance: Instance, *, any_uid: bool = False) -> _Found | None:
         subject, locator = instance.spec.subject, instance.spec.locator
         if locator is None:
             return None
@@ -133,7 +139,8 @@ class KubernetesSubjects:
                 self._discovery.forget(resource.api_version)
             raise
         # Another object may have taken the name.
-        return _Found(body, path, resource.has_status) if body and body["metadata"]["uid"] == subject.id else None
+        is_ours = body and (any_uid or body["metadata"]["uid"] == subject.id)
+        return _Found(body, path, resource.has_status) if body and is_ours else None
 
     async def _change(self, instance: Instance, write: Callable[[_Found], Awaitable[None]]) -> bool:
         """Read and write under the resource version, so that nobody else's change is lost. False if it is gone."""

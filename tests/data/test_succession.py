@@ -138,6 +138,24 @@ async def test_subject_that_vanished_keeps_all_and_is_succeeded(world, far, engi
     assert await snapshot(far) == {}
 
 
+@pytest.mark.parametrize("config", ["deleted", "renamed"])
+async def test_restored_subject_loses_the_finalizer_of_a_config_that_is_gone(world, engine, trigger, book, config):
+    await engine.configure(claim(), trigger=trigger)
+    await engine.settle(book, **at(book))
+    (finalizer,) = (await world.live(book))["metadata"]["finalizers"]
+    await make_vanish(world, book)
+    again = await world.edit(await remake(world, book), metadata={"finalizers": [finalizer]})
+    await world.kube.delete(world.path("controllerconfigs", world.config))
+
+    if config == "renamed":
+        await engine.configure(claim(), trigger=trigger, name="new")
+        await engine.settle(again, config="new", **at(again))
+    else:
+        await engine.run_pass(book)
+    assert finalizer not in (await world.live(again))["metadata"].get("finalizers", [])
+    assert await living(world, CLAIMS, "data")
+
+
 async def test_subject_that_vanished_is_cleaned_up_once_approved(world, engine, trigger, book):
     await engine.configure(claim(), trigger=trigger)
     await engine.settle(book, **at(book))
