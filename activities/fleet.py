@@ -10,8 +10,8 @@ from activities.guard import guarded
 from activities.waking import Paced, Waker
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.rollouts import Rollout, Sweep, Swept
-from cls_controller.steps import rollout, sweep
-from cls_controller.steps.runtime import Runtime, Wake
+from cls_controller.fleet import rollout, sweep
+from cls_controller.reconcile.runtime import Runtime, Wake
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ import structlog
 from temporalio import activity
 
 from cls_controller.api.errors import ControllerError, TransientError
-from cls_controller.clients.calls import before_each_call
+from cls_controller.wire.calls import before_each_call
 
 log = structlog.get_logger()
 MARGIN = timedelta(seconds=2)

@@ -7,8 +7,8 @@ from temporalio import activity
 
 from cls_controller.api.base import utc_now
 from cls_controller.api.passes import Cause, Hint, Inbox, Pass, StepName
-from cls_controller.clients.tracing import mark_failed, span, traceparent
-from cls_controller.planning.phases import ERRORS
+from cls_controller.outcomes.phases import ERRORS
+from cls_controller.wire.tracing import mark_failed, span, traceparent
 
 PASSES = Counter("cls_passes", "Passes, by the phase in which they ended.", ["config", "phase"])
 SETTLE = Histogram(

@@ -11,9 +11,9 @@ from activities.measuring import measured
 from activities.spacing import RetrySpacing
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.passes import Pass, StepName
-from cls_controller.planning.phases import ERRORS
-from cls_controller.steps.passes import STEPS, interrupted, run_step
-from cls_controller.steps.runtime import Runtime
+from cls_controller.outcomes.phases import ERRORS
+from cls_controller.preview.passes import STEPS, interrupted, run_step
+from cls_controller.reconcile.runtime import Runtime
 
 log = structlog.get_logger()
 

@@ -17,7 +17,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.passes import Cause, Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.settings import Settings
-from cls_controller.clients.tracing import span, traceparent
+from cls_controller.wire.tracing import span, traceparent
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _CONFIG = SearchAttributeKey.for_keyword("ClsConfig")

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from cls_controller.api.passes import Pass
 from cls_controller.api.rollouts import Swept
-from cls_controller.planning import evidence, fields
-from cls_controller.planning.secrets import Scrubber
-from cls_controller.steps import delivery, sweep
-from cls_controller.steps.context import Context
-from cls_controller.targets import applying
+from cls_controller.fleet import sweep
+from cls_controller.objects import fields
+from cls_controller.objects.secrets import Scrubber
+from cls_controller.reconcile import delivery
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion import evidence
+from cls_controller.targets.kubernetes import applying
 
 
 class Safeguard(NamedTuple):

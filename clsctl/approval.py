@@ -2,8 +2,8 @@
 
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Tracked
-from cls_controller.planning.inventory import Inventory, may_delete
-from cls_controller.steps.runtime import Runtime
+from cls_controller.objects.inventory import Inventory, may_delete
+from cls_controller.reconcile.runtime import Runtime
 
 
 async def awaiting_approval(runtime: Runtime, config: str) -> list[Instance]:

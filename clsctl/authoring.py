@@ -38,7 +38,7 @@ def run_tests(
 
 
 def _passes(case: "Path", update: bool) -> bool:
-    from cls_controller.planning.differences import compare
+    from cls_controller.preview.differences import compare
     from cls_controller.templates import write_yaml
     from clsctl.cases import expectation_of, run_case
     from clsctl.diff_text import field_lines, show

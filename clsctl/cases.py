@@ -10,11 +10,11 @@ from cls_controller.api.errors import ControllerError, SetupError
 from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.subjects import Present
 from cls_controller.api.triggers import BACKEND_KINDS
-from cls_controller.planning.cls_subjects import cluster_subject, nodepool_subject
-from cls_controller.planning.object_subjects import object_subject
-from cls_controller.planning.parsing import suggest
-from cls_controller.planning.program import Program
-from cls_controller.steps.rehearsal import rehearse
+from cls_controller.configs.parsing import suggest
+from cls_controller.configs.program import Program
+from cls_controller.preview.rehearsal import rehearse
+from cls_controller.subjects.backend.shapes import cluster_subject, nodepool_subject
+from cls_controller.subjects.kubernetes.shapes import object_subject
 from clsctl.files import read_config, read_mapping
 from clsctl.offline import check as check_config
 from clsctl.offline import is_object, live_objects

@@ -19,8 +19,8 @@ from temporalio.runtime import Runtime as TemporalRuntime
 from cls_controller.api.errors import ControllerError, SetupError
 from cls_controller.api.settings import Settings
 from cls_controller.api.triggers import Trigger
-from cls_controller.clients.kubernetes import ApiError
-from cls_controller.steps.runtime import Runtime, open_runtime
+from cls_controller.kube.client import ApiError
+from cls_controller.reconcile.runtime import Runtime, open_runtime
 
 log = structlog.get_logger()
 T = TypeVar("T")

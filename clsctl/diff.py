@@ -13,7 +13,7 @@ from clsctl.options import Context, Kubeconfig
 from clsctl.terminal import Format, print_documents, tell
 
 if TYPE_CHECKING:
-    from cls_controller.steps.diffing import FleetDiff
+    from cls_controller.preview.diffing import FleetDiff
 
 SAME, DIFFERENT, TROUBLE = 0, 1, 2
 EPILOG = "Example: clsctl diff dns.yaml -n cls-system"
@@ -61,8 +61,8 @@ async def _diff(file: str, namespace: str, context: str, kubeconfig: str, concur
     from rich.progress import MofNCompleteColumn, Progress
 
     from cls_controller.api.settings import Settings
-    from cls_controller.steps.diffing import diff_fleet
-    from cls_controller.steps.runtime import open_runtime
+    from cls_controller.preview.diffing import diff_fleet
+    from cls_controller.reconcile.runtime import open_runtime
     from clsctl.connecting import check_home
     from clsctl.files import read_config
     from clsctl.offline import check

@@ -10,7 +10,7 @@ import typer
 
 from cls_controller.api.base import Json
 from cls_controller.api.previews import Difference, Preview
-from cls_controller.planning.grouping import Group
+from cls_controller.preview.grouping import Group
 from cls_controller.templates import write_yaml
 from clsctl.terminal import printable, say
 

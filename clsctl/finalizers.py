@@ -5,11 +5,11 @@ from functools import partial
 
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.inventory import group_of
-from cls_controller.clients.discovery import ApiResource, Discovery
-from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.planning.object_subjects import is_finalizer_in
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource, Discovery
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import CONFIGS, FINALIZER
+from cls_controller.subjects.kubernetes.shapes import is_finalizer_in
 from clsctl.terminal import say, tell
 
 ATTEMPTS = 5

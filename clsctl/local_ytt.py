@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, SetupError
 from cls_controller.api.settings import Settings
-from cls_controller.clients.ytt import Ytt
-from cls_controller.planning.archives import inner_path, missing_path
-from cls_controller.planning.program import LookupProgram, Program
+from cls_controller.configs.program import LookupProgram, Program
+from cls_controller.lookups.sources.archives import inner_path, missing_path
+from cls_controller.lookups.ytt.program import Ytt
 
 
 class LocalSources:

@@ -6,7 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
-from cls_controller.clients.tracing import trace_id
+from cls_controller.wire.tracing import trace_id
 
 
 def _without_exception_text(_logger: object, _method: str, event: EventDict) -> EventDict:

@@ -158,7 +158,7 @@ def approve(
     kubeconfig: Kubeconfig = "",
 ) -> None:
     """List the deletions that the brake holds, and let them go ahead."""
-    from cls_controller.steps.runtime import Runtime
+    from cls_controller.reconcile.runtime import Runtime
     from clsctl import approval
     from clsctl.connecting import run_at_home
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from cls_controller.api.settings import Settings
-from cls_controller.clients.listening import listening
+from cls_controller.wire.listening import listening
 
 
 async def serve_probes(stack: AsyncExitStack, settings: Settings, unready: Callable[[], str]) -> None:

@@ -12,7 +12,7 @@ from clsctl.terminal import Format, print_documents, say, tell
 
 if TYPE_CHECKING:
     from cls_controller.api.config import Config
-    from cls_controller.steps.runtime import Runtime
+    from cls_controller.reconcile.runtime import Runtime
 
 commands = typer.Typer()
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="The config's name.")]
@@ -77,7 +77,7 @@ def undo(
 ) -> None:
     """Write the spec from before the last edit back to the config. Its controls, such as `paused`, stay."""
     from cls_controller.api.config import CONTROLS
-    from cls_controller.planning.staging import revision_to_restore
+    from cls_controller.fleet.staging import revision_to_restore
 
     async def restore(runtime: "Runtime", config: "Config") -> None:
         if not (revision := revision_to_restore(_judged(config).status)):
@@ -110,7 +110,7 @@ def progress(config: "Config") -> str:
 
 def _controls_are_invalid(spec: object) -> bool:
     from cls_controller.api.errors import InvalidConfig
-    from cls_controller.planning.parsing import parse_spec
+    from cls_controller.configs.parsing import parse_spec
 
     try:
         parse_spec(spec)
@@ -126,7 +126,7 @@ def _judged(config: "Config") -> "Config":
 
 
 async def _find(runtime: "Runtime", name: str) -> "Config":
-    from cls_controller.planning.parsing import suggest
+    from cls_controller.configs.parsing import suggest
 
     configs = {config.name: config for config in await runtime.configs.all()}
     if name not in configs:

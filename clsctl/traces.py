@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from cls_controller.api.errors import SetupError
-from cls_controller.clients.tracing import trace_with
+from cls_controller.wire.tracing import trace_with
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace.export import SpanExporter

@@ -6,11 +6,11 @@ import structlog
 
 from cls_controller.api.base import GROUP, Json
 from cls_controller.builtin import builtin_config
-from cls_controller.clients.kubernetes import APPLY
-from cls_controller.clients.watch import Watch
-from cls_controller.planning.fields import MANAGER
-from cls_controller.planning.labels import labels_of
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.client import APPLY
+from cls_controller.kube.watch import Watch
+from cls_controller.objects.fields import MANAGER
+from cls_controller.objects.labels import labels_of
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import CONFIGS
 from starter.retrying import until_done
 

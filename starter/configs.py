@@ -10,9 +10,9 @@ from activities.waking import Waker
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config
 from cls_controller.api.triggers import Trigger
-from cls_controller.clients.watch import Name, Watch
-from cls_controller.planning.revisions import has_no_work
-from cls_controller.steps.runtime import Runtime
+from cls_controller.configs.revisions import has_no_work
+from cls_controller.kube.watch import Name, Watch
+from cls_controller.reconcile.runtime import Runtime
 from starter.retrying import until_done
 
 log = structlog.get_logger()

@@ -8,7 +8,7 @@ from prometheus_client import Counter
 
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
-from cls_controller.steps.runtime import Wake
+from cls_controller.reconcile.runtime import Wake
 from starter.retrying import until_done
 
 WAKES = Counter("cls_wakes", "Signals that the starter has handed to Temporal.")

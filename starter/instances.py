@@ -14,10 +14,10 @@ from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Organization
-from cls_controller.clients.watch import Name, Watch
-from cls_controller.planning.commands import has_open_request
-from cls_controller.planning.manifests import holds_others
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.watch import Name, Watch
+from cls_controller.objects.manifests import holds_others
+from cls_controller.outcomes.commands import has_open_request
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from starter.floor import Floor
 from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read

@@ -15,9 +15,9 @@ from activities.waking import Waker
 from cls_controller.api.digests import digest, shorten_name
 from cls_controller.api.errors import SetupError
 from cls_controller.api.settings import Settings
-from cls_controller.clients.lease import Lease
-from cls_controller.clients.listening import listening
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.lease import Lease
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.listening import listening
 from starter.builtins import keep_builtins
 from starter.census import CENSUS
 from starter.configs import ConfigSource

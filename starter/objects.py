@@ -12,11 +12,11 @@ from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Read
 from cls_controller.api.inventory import Entry, Tracked
-from cls_controller.clients.discovery import ApiResource
-from cls_controller.clients.watch import Name, Watch
-from cls_controller.planning.access import BadSecret
-from cls_controller.planning.fields import read_digest
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.watch import Name, Watch
+from cls_controller.objects.fields import read_digest
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.targets.remote.access import BadSecret
 from starter.retrying import until_done
 
 RECHECK_TARGET_SECONDS = 10

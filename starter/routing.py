@@ -15,8 +15,8 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
-from cls_controller.clients.tracing import span
-from cls_controller.steps.runtime import Runtime
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.tracing import span
 from starter.configs import ConfigSource
 from starter.events import BadEvent, Event, parse_event
 from starter.floor import Floor

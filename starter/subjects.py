@@ -10,10 +10,10 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
 from cls_controller.api.triggers import Trigger
-from cls_controller.clients.discovery import Discovery
-from cls_controller.clients.watch import Name, Watch
-from cls_controller.planning.object_subjects import content_of, is_orphaning, locator_of
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.discovery import Discovery
+from cls_controller.kube.watch import Name, Watch
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.subjects.kubernetes.shapes import content_of, is_orphaning, locator_of
 from starter.keys import with_current_key
 from starter.retrying import until_done
 

@@ -9,8 +9,8 @@ from prometheus_client import Counter
 from cls_controller.api.config import Config
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
-from cls_controller.steps.runtime import Runtime
-from cls_controller.steps.unchanged import is_unchanged
+from cls_controller.preview.unchanged import is_unchanged
+from cls_controller.reconcile.runtime import Runtime
 
 log = structlog.get_logger()
 ABSORBED = Counter("cls_ticks_absorbed", "Periodic events that needed no run, for each instance.", ["config"])

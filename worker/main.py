@@ -9,7 +9,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from activities.fleet import fleet_activities
 from activities.reconcile import pass_activities
 from activities.waking import Waker
-from cls_controller.steps.runtime import Runtime
+from cls_controller.reconcile.runtime import Runtime
 from workflows.reconcile import Reconcile
 from workflows.rollout import RolloutWorkflow
 from workflows.sweep import SweepWorkflow

@@ -3,7 +3,10 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
+
+from cls_controller.api.errors import FieldPath
 
 MAX_DEPTH = 200
 """Room for a template's deepest value inside a report, and well within Python's stack."""
@@ -67,3 +70,11 @@ def _check_depth(value: Any) -> None:
         if not level:
             return
     raise TooDeep
+
+
+def texts_in(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*path, key))

@@ -14,8 +14,8 @@ from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.api.lookup_specs import HttpRequest
 from cls_controller.api.lookups import Reads
 from cls_controller.api.written import parse_duration
-from cls_controller.clients.caching import Cache
-from cls_controller.clients.calls import calling
+from cls_controller.wire.cache import Cache
+from cls_controller.wire.calls import calling
 
 ANSWERS_KEPT = 256
 MAX_REDIRECTS = 3

@@ -8,13 +8,13 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
-from cls_controller.clients.discovery import ApiResource
-from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.planning.compiling import compile_config
-from cls_controller.planning.labels import CONFIG
-from cls_controller.planning.migration import migrate
-from cls_controller.planning.program import Program
-from cls_controller.planning.revisions import Revision
+from cls_controller.configs.compiling import compile_config
+from cls_controller.configs.program import Program
+from cls_controller.configs.revisions import Revision
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource
+from cls_controller.objects.labels import CONFIG
+from cls_controller.store.migration import migrate
 
 CONFIGS = ApiResource(API_VERSION, "ControllerConfig", "controllerconfigs")
 REVISIONS = ApiResource("apps/v1", "ControllerRevision", "controllerrevisions")

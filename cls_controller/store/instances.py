@@ -11,10 +11,10 @@ from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.clients.discovery import ApiResource, cluster_identity
-from cls_controller.clients.kubernetes import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.planning.labels import CLUSTER_ID, CONFIG
-from cls_controller.planning.neighbours import HOLDER, INDEX, INDEXED, container_label, index_labels, name_label
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource, cluster_identity
+from cls_controller.objects.labels import CLUSTER_ID, CONFIG
+from cls_controller.objects.neighbours import HOLDER, INDEX, INDEXED, container_label, index_labels, name_label
 
 log = structlog.get_logger()
 INSTANCES = ApiResource(API_VERSION, "ControllerInstance", "controllerinstances")

@@ -8,8 +8,8 @@ import time
 from cls_controller.api.base import dig
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import KeyLost
-from cls_controller.clients.discovery import ApiResource
-from cls_controller.clients.kubernetes import ApiError, KubeClient
+from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource
 from cls_controller.store.instances import Instances
 
 SECRETS = ApiResource("v1", "Secret", "secrets")

@@ -6,8 +6,8 @@ from cls_controller.api.base import Json
 from cls_controller.api.config import PAUSE_REASON, RESUME_REASON, Config
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.instance import Instance, Phase
-from cls_controller.clients.kubernetes import MERGE, ApiError, KubeClient
-from cls_controller.planning.commands import is_blocked
+from cls_controller.kube.client import MERGE, ApiError, KubeClient
+from cls_controller.outcomes.commands import is_blocked
 from cls_controller.store.configs import CONFIGS
 from cls_controller.store.instances import INSTANCES
 

@@ -14,8 +14,8 @@ from cls_controller.api.inventory import ObjectKey, Receipt
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Target, Unit
-from cls_controller.clients.calls import ERRORS, NO_ANSWER
-from cls_controller.clients.kubernetes import timed_out
+from cls_controller.kube.client import timed_out
+from cls_controller.wire.calls import ERRORS, NO_ANSWER
 
 log = structlog.get_logger()
 

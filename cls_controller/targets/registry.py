@@ -10,11 +10,11 @@ from cls_controller.api.base import Json
 from cls_controller.api.settings import Settings
 from cls_controller.api.target_specs import SecretRef, TargetSpec
 from cls_controller.api.targets import Query, Target
-from cls_controller.clients.remote import remote_client
-from cls_controller.planning.access import BadSecret, Secret, direct_access
-from cls_controller.planning.kubeconfigs import kubeconfig_access
 from cls_controller.targets.guard import Connection, Guarded
-from cls_controller.targets.kubernetes import KubernetesTarget
+from cls_controller.targets.kubernetes.target import KubernetesTarget
+from cls_controller.targets.remote.access import BadSecret, Secret, direct_access
+from cls_controller.targets.remote.client import remote_client
+from cls_controller.targets.remote.kubeconfigs import kubeconfig_access
 
 TIDY_SECONDS = 5
 """Also how long a pass may go on with a replaced client between two calls."""
@@ -79,7 +79,7 @@ class TargetRegistry:
         settings = self._settings
         if spec.maestro_config:
             # gRPC is loaded only by those who use it.
-            from cls_controller.targets.maestro import connect_maestro
+            from cls_controller.targets.maestro.target import connect_maestro
 
             return connect_maestro(spec.maestro_config.wire(), secret.data if secret else None, settings), "Maestro"
         assert spec.secret and secret, "only home has neither"

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import httpx
 import typer
 
-from cls_controller.api.backend_specs import CLUSTER_SPEC, NODEPOOL_SPEC, STRING_MAP
 from cls_controller.api.errors import SetupError
+from cls_controller.subjects.backend.specs import CLUSTER_SPEC, NODEPOOL_SPEC, STRING_MAP
 from clsctl.devstack.backend.subject import USER_EMAIL, Body
 from clsctl.devstack.processes import LOOPBACK
 from clsctl.terminal import say, tell

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from cls_controller.api.explanations import Explanation, Gate, ResourceState
 from cls_controller.api.instance import Phase
-from cls_controller.planning.phases import ERRORS
-from cls_controller.steps.explain import explain
-from cls_controller.steps.runtime import Runtime
+from cls_controller.outcomes.phases import ERRORS
+from cls_controller.preview.explain import explain
+from cls_controller.reconcile.runtime import Runtime
 from clsctl.operate.finding import Choice
 from clsctl.operate.text import Node, age, tree
 from clsctl.terminal import Format, print_documents, say

@@ -15,8 +15,8 @@ from cls_controller.api.base import Json, utc_now
 from cls_controller.api.config import Config
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Instance, Phase
-from cls_controller.clients.watch import Name, Watch
-from cls_controller.steps.runtime import Runtime
+from cls_controller.kube.watch import Name, Watch
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from clsctl.operate.finding import name_of, unknown
 from clsctl.operate.text import age, table

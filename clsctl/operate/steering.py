@@ -4,8 +4,8 @@ import typer
 
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.instance import Instance, Phase
-from cls_controller.planning.explaining import blockers
-from cls_controller.steps.runtime import Runtime
+from cls_controller.preview.recorded import blockers
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store import requests
 from clsctl.operate.finding import Choice, title
 from clsctl.operate.text import Node, tree

@@ -12,20 +12,20 @@ from cls_controller.api.passes import Hint, Inbox, Pass
 from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
 from cls_controller.api.rollouts import Rollout
 from cls_controller.api.settings import Settings
+from cls_controller.fleet import rollout
 from cls_controller.lookups.kubernetes import KubernetesLookups
-from cls_controller.planning.evidence import sweep_id
-from cls_controller.planning.labels import CONTROLLER
-from cls_controller.planning.object_subjects import finalizer_of
-from cls_controller.steps import rollout
-from cls_controller.steps.memo import Memo
-from cls_controller.steps.passes import run_step
-from cls_controller.steps.runtime import Runtime
+from cls_controller.objects.labels import CONTROLLER
+from cls_controller.preview.passes import run_step
+from cls_controller.reconcile.deletion.evidence import sweep_id
+from cls_controller.reconcile.memo import Memo
+from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import Configs, Revisions
 from cls_controller.store.instances import Instances
 from cls_controller.store.key import SECRET_NAME, KeyStore
-from cls_controller.subjects.cls import Clusters
-from cls_controller.subjects.kubernetes import KubernetesSubjects
-from cls_controller.targets.kubernetes import KubernetesTarget
+from cls_controller.subjects.backend.kinds import Clusters
+from cls_controller.subjects.kubernetes.kind import KubernetesSubjects
+from cls_controller.subjects.kubernetes.shapes import finalizer_of
+from cls_controller.targets.kubernetes.target import KubernetesTarget
 from cls_controller.targets.registry import TargetRegistry
 from clsctl import approval
 from tests.data.model_configs import CLAIM, CRD, HOME, SOURCES, SPACE, Family, Part, Subject

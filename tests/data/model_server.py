@@ -5,7 +5,7 @@ import json
 import re
 import uuid
 
-from cls_controller.clients.kubernetes import APPLY, ApiError, KubeClient
+from cls_controller.kube.client import APPLY, ApiError, KubeClient
 
 KINDS = {
     "namespaces": ("v1", "Namespace", False),

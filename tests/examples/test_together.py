@@ -2,10 +2,10 @@
 
 import pytest
 
-from clsctl.devstack.maestro import Agent, Maestro
 from clsctl.devstack.waiting import eventually
 from tests.examples.examples import READY, config_of, define, operate, sample_spec
 from tests.lookups.site import release_graph, respond, serving
+from tests.maestro.stand_in import Agent, Maestro
 
 HYPERSHIFT = "hypershift.openshift.io/v1beta1"
 RESOLVER, HOSTED, POOLS = "cls-version-resolution-controller", "hypershift-maestro", "nodepool"

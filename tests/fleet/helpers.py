@@ -5,7 +5,7 @@ import json
 
 from cls_controller.api.base import utc_now
 from cls_controller.api.rollouts import Sweep
-from cls_controller.steps.sweep import sweep_fleet
+from cls_controller.fleet.sweep import sweep_fleet
 from clsctl.devstack.waiting import eventually
 from tests.support.world import config_map
 

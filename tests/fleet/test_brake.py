@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from cls_controller.api.base import utc_now
-from cls_controller.planning.fleet import SLICES
+from cls_controller.fleet.wake_reasons import SLICES
 from clsctl import approval
 from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import each_of, sweep

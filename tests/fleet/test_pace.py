@@ -7,10 +7,10 @@ import pytest
 
 from activities import guard
 from cls_controller.api.passes import Pass
-from cls_controller.clients.calls import announce
-from cls_controller.clients.kubernetes import APPLY
-from cls_controller.steps.memo import Memo
-from cls_controller.steps.passes import run_step
+from cls_controller.kube.client import APPLY
+from cls_controller.preview.passes import run_step
+from cls_controller.reconcile.memo import Memo
+from cls_controller.wire.calls import announce
 from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import NEVER_READY
 from tests.support.world import config_map

@@ -4,8 +4,8 @@ import re
 
 from aiohttp import web
 
-from cls_controller.targets import originals
-from cls_controller.targets.objects import Objects
+from cls_controller.targets.kubernetes import originals
+from cls_controller.targets.kubernetes.objects import Objects
 from clsctl.devstack.service import fetch
 from clsctl.devstack.waiting import eventually
 from tests.limits.attempts import from_api_server

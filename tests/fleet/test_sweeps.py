@@ -9,7 +9,7 @@ from temporalio.service import RPCError
 
 from cls_controller.api.base import utc_now
 from cls_controller.api.errors import SetupError
-from cls_controller.planning.fleet import SLICES
+from cls_controller.fleet.wake_reasons import SLICES
 from clsctl.devstack.temporal import Temporal
 from clsctl.devstack.waiting import eventually
 from starter.schedule import SweepSchedule

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 from structlog.testing import capture_logs
 
-from cls_controller.clients.kubeconfig import home_client
-from cls_controller.clients.watch import Watch
+from cls_controller.kube.home import home_client
+from cls_controller.kube.watch import Watch
 from clsctl.devstack.kubernetes import Kubernetes
 from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import holds

@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 
 from cls_controller.api.passes import Hint, Pass
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.clients.lease import Lease
-from cls_controller.steps.passes import run_step
-from cls_controller.steps.runtime import open_runtime
+from cls_controller.kube.lease import Lease
+from cls_controller.preview.passes import run_step
+from cls_controller.reconcile.runtime import open_runtime
 from clsctl.devstack.backend.events import lifecycle_event
 from clsctl.devstack.waiting import eventually
 from starter.floor import BURST, Floor

@@ -18,11 +18,11 @@ from cls_controller.api.json_text import MAX_DEPTH, cut_off, read_json
 from cls_controller.api.refs import InstanceRef, SubjectRef, is_subject_id
 from cls_controller.api.targets import Owner
 from cls_controller.api.templating import Scope
-from cls_controller.clients.maestro_events import CloudEvent, bundle_named_by, new_event
-from cls_controller.planning.bundles import encoding, verdicts
-from cls_controller.planning.bundles.feedback import MARK
-from cls_controller.planning.bundles.kinds import locate
-from cls_controller.planning.cls_subjects import cluster_id_of, cluster_subject, nodepool_subject
+from cls_controller.objects.kinds import locate
+from cls_controller.subjects.backend.shapes import cluster_id_of, cluster_subject, nodepool_subject
+from cls_controller.targets.maestro import encoding, verdicts
+from cls_controller.targets.maestro.events import CloudEvent, bundle_named_by, new_event
+from cls_controller.targets.maestro.feedback import MARK
 from cls_controller.templates import engine
 from starter.events import BadEvent, parse_event
 from starter.push import push_application

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 from cls_controller.api.errors import PermanentError
-from cls_controller.planning.archives import ArchiveLimits, files_under
+from cls_controller.lookups.sources.archives import ArchiveLimits, files_under
 from tests.fuzz.kit import fuzzed, joined, one_of, spliced
 from tests.ytt.sources import member, packed
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 from cls_controller.api.errors import InvalidConfig, SetupError, TextError
-from cls_controller.planning.compiling import compile_config
+from cls_controller.configs.compiling import compile_config
 from cls_controller.rules import Path
 from cls_controller.templates import read_yaml, read_yaml_with_lines, write_yaml
 from clsctl.files import read_items

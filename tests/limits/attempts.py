@@ -29,33 +29,33 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Audience
 from cls_controller.api.targets import Query
 from cls_controller.api.templating import Scope
-from cls_controller.clients.artifacts import download
-from cls_controller.clients.backend import BackendClient
-from cls_controller.clients.discovery import ApiResource
-from cls_controller.clients.kubernetes import KubeClient
-from cls_controller.clients.maestro import MaestroClient
-from cls_controller.clients.maestro_access import Access
-from cls_controller.clients.maestro_events import SERVICE
-from cls_controller.clients.ytt import Ytt
+from cls_controller.configs.compiling import TOKENS_EACH, compile_config
+from cls_controller.configs.marking import Marker
+from cls_controller.configs.rendering import Renderer
+from cls_controller.kube.client import KubeClient
+from cls_controller.kube.discovery import ApiResource
 from cls_controller.lookups.http import HttpLookups
-from cls_controller.planning.archives import MIB, ArchiveLimits, files_under
-from cls_controller.planning.artifacts import Artifact
-from cls_controller.planning.bundles.encoding import check_size
-from cls_controller.planning.cls_subjects import cluster_subject, report_body
-from cls_controller.planning.compiling import TOKENS_EACH, compile_config
-from cls_controller.planning.conditions import checked_fields, raw_statuses, render_condition
-from cls_controller.planning.differences import in_brief
-from cls_controller.planning.dry_render import dry_render
-from cls_controller.planning.inventory import Inventory
-from cls_controller.planning.marking import Marker
-from cls_controller.planning.phases import outcome_of
-from cls_controller.planning.rendering import Renderer
-from cls_controller.planning.secrets import Scrubber
-from cls_controller.planning.versions import _remains
-from cls_controller.steps.context import Context
-from cls_controller.steps.delivery import intend
+from cls_controller.lookups.sources.archives import MIB, ArchiveLimits, files_under
+from cls_controller.lookups.sources.artifacts import Artifact
+from cls_controller.lookups.sources.download import download
+from cls_controller.lookups.ytt.program import Ytt
+from cls_controller.objects.inventory import Inventory
+from cls_controller.objects.secrets import Scrubber
+from cls_controller.outcomes.phases import outcome_of
+from cls_controller.preview.differences import in_brief
+from cls_controller.preview.dry_render import dry_render
+from cls_controller.reconcile.conditions import checked_fields, raw_statuses, render_condition
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.delivery import intend
+from cls_controller.reconcile.versions import _remains
 from cls_controller.store.requests import set_paused
-from cls_controller.targets.queries import Queries
+from cls_controller.subjects.backend.client import BackendClient
+from cls_controller.subjects.backend.shapes import cluster_subject, report_body
+from cls_controller.targets.kubernetes.queries import Queries
+from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.client import MaestroClient
+from cls_controller.targets.maestro.encoding import check_size
+from cls_controller.targets.maestro.events import SERVICE
 from cls_controller.templates import engine, read_yaml, read_yaml_with_lines
 from clsctl.devstack.go_programs import YTT
 from clsctl.files import read_mapping

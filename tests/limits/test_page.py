@@ -9,15 +9,23 @@ from activities import spacing
 from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.settings import Settings
 from cls_controller.api.written import parse_duration
-from cls_controller.clients import artifacts, backend, kubernetes, maestro, ytt
+from cls_controller.configs import compiling
+from cls_controller.kube import client as kubernetes
 from cls_controller.lookups import http
-from cls_controller.planning import archives, compiling, conditions, differences, pace, phases, tarballs, versions
-from cls_controller.planning.archives import MIB
-from cls_controller.planning.bundles import encoding
+from cls_controller.lookups.sources import archives, tarballs
+from cls_controller.lookups.sources import download as artifacts
+from cls_controller.lookups.sources.archives import MIB
+from cls_controller.lookups.ytt import program as ytt
+from cls_controller.outcomes import phases
+from cls_controller.preview import differences
+from cls_controller.reconcile import conditions, context, pace, versions
 from cls_controller.rules import paths
-from cls_controller.steps import context
 from cls_controller.store import requests
-from cls_controller.targets import guard, queries
+from cls_controller.subjects.backend import client as backend
+from cls_controller.targets import guard
+from cls_controller.targets.kubernetes import queries
+from cls_controller.targets.maestro import client as maestro
+from cls_controller.targets.maestro import encoding
 from cls_controller.templates import limits
 from cls_controller.templates.jinja import shapes
 from clsctl import files

@@ -20,13 +20,13 @@ from cls_controller.api.instance import InstanceStatus, Phase
 from cls_controller.api.inventory import Entry, Receipt, Tracked
 from cls_controller.api.passes import Hint, Outcome
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.clients import kubernetes
-from cls_controller.clients.calls import announce
-from cls_controller.planning.bundles.verdicts import silence
-from cls_controller.planning.pace import quick_steps
-from cls_controller.planning.phases import outcome_of, timed_out
+from cls_controller.kube import client as kubernetes
+from cls_controller.outcomes.phases import outcome_of, timed_out
+from cls_controller.reconcile.pace import quick_steps
 from cls_controller.targets.guard import Guarded
+from cls_controller.targets.maestro.verdicts import silence
 from cls_controller.targets.registry import TargetRegistry
+from cls_controller.wire.calls import announce
 from starter.floor import Floor
 from starter.objects import Applied, ObjectWatches
 from starter.pubsub import PullSource

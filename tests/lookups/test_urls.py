@@ -4,9 +4,9 @@ import pytest
 
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import TextError
-from cls_controller.planning.cls_subjects import cluster_subject
-from cls_controller.planning.compiling import compile_config
-from cls_controller.planning.rendering import Renderer
+from cls_controller.configs.compiling import compile_config
+from cls_controller.configs.rendering import Renderer
+from cls_controller.subjects.backend.shapes import cluster_subject
 
 VALUES = {"base": "https://api.example/v1", "port": 8443}
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from clsctl.devstack.kube_client import KubeClient
-from clsctl.devstack.maestro import Agent, Maestro
 from tests.maestro.kit import Consumer, definition
+from tests.maestro.stand_in import Agent, Maestro
 
 REAL = "MAESTRO_ENDPOINT" in os.environ
 

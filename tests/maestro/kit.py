@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from cls_controller.planning.labels import INSTANCE
+from cls_controller.objects.labels import INSTANCE
 from clsctl.devstack.waiting import eventually
 from tests.support.world import World, resource
 

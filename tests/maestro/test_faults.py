@@ -4,8 +4,8 @@ import asyncio
 from datetime import timedelta
 from types import SimpleNamespace
 
-from cls_controller.planning.bundles import verdicts
-from cls_controller.steps.runtime import open_runtime
+from cls_controller.reconcile.runtime import open_runtime
+from cls_controller.targets.maestro import verdicts
 from clsctl.devstack.waiting import eventually
 from tests.maestro.kit import plain, ready_widget
 from tests.support.engine import Engine

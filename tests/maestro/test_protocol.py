@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from cls_controller.api.errors import ControllerError
-from cls_controller.clients import maestro as client_module
-from cls_controller.clients.maestro import MaestroClient
-from cls_controller.clients.maestro_access import Access
-from clsctl.devstack.maestro import Maestro, Security
+from cls_controller.targets.maestro import client as client_module
+from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.client import MaestroClient
 from clsctl.devstack.waiting import eventually
 from tests.maestro.kit import plain
+from tests.maestro.stand_in import Maestro, Security
 from tests.remote.kit import Certificate, private_pem
 
 

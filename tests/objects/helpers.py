@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from cls_controller.api.base import utc_now
-from cls_controller.clients.kubernetes import ApiError
+from cls_controller.kube.client import ApiError
 from clsctl.devstack.waiting import eventually
 from tests.support.world import resource
 
@@ -153,4 +153,4 @@ def crashing_after(engine, crashing_method, part):
 
 def move_clock(monkeypatch, **length):
     """Passes from now on believe that it is this much later."""
-    monkeypatch.setattr("cls_controller.steps.context.utc_now", lambda: utc_now() + timedelta(**length))
+    monkeypatch.setattr("cls_controller.reconcile.context.utc_now", lambda: utc_now() + timedelta(**length))

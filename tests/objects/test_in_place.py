@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from cls_controller.clients.kubernetes import APPLY, ApiError
+from cls_controller.kube.client import APPLY, ApiError
 from tests.data.helpers import approve
 from tests.objects.helpers import (
     HOLD,

@@ -19,11 +19,11 @@ from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Live, Observed, Removal
-from cls_controller.planning.compiling import compile_config
-from cls_controller.planning.neighbours import index_labels
-from cls_controller.steps.apply import apply
-from cls_controller.steps.cleanup import cleanup
-from cls_controller.steps.memo import Memo
+from cls_controller.configs.compiling import compile_config
+from cls_controller.objects.neighbours import index_labels
+from cls_controller.reconcile.apply import apply
+from cls_controller.reconcile.cleanup import cleanup
+from cls_controller.reconcile.memo import Memo
 from tests.objects.helpers import Crash, managed, manifest
 from tests.support.world import resource
 

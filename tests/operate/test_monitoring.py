@@ -16,14 +16,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 from cls_controller.api.errors import SetupError
-from cls_controller.clients.listening import listening
-from cls_controller.clients.tracing import span, traceparent
+from cls_controller.wire.listening import listening
+from cls_controller.wire.tracing import span, traceparent
 from clsctl.devstack.processes import free_port
-from clsctl.devstack.promtool import ensure_promtool
 from clsctl.devstack.waiting import eventually
 from clsctl.traces import exporting_traces
 from tests.fleet.helpers import NEVER_READY
 from tests.support.controller import log_lines
+from tests.support.promtool import ensure_promtool
 from tests.support.world import config_map
 
 ROOT = Path(__file__).parents[2]

@@ -6,8 +6,8 @@ import re
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from cls_controller.planning.object_subjects import locator_of
-from cls_controller.steps.runtime import open_runtime
+from cls_controller.reconcile.runtime import open_runtime
+from cls_controller.subjects.kubernetes.shapes import locator_of
 from cls_controller.templates import read_yaml
 from clsctl.devstack.waiting import eventually
 from clsctl.serve import run_parts

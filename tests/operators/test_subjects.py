@@ -2,7 +2,7 @@
 
 import pytest
 
-from cls_controller.planning.object_subjects import content_of, finalizer_of
+from cls_controller.subjects.kubernetes.shapes import content_of, finalizer_of
 from clsctl import approval
 from clsctl.devstack.waiting import eventually
 from tests.operators.support import at, conditions

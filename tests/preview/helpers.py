@@ -2,9 +2,9 @@
 
 from cls_controller.api.passes import Hint, Inbox, Pass
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.planning.object_subjects import locator_of
-from cls_controller.steps.diffing import diff_fleet
-from cls_controller.steps.passes import run_step
+from cls_controller.preview.diffing import diff_fleet
+from cls_controller.preview.passes import run_step
+from cls_controller.subjects.kubernetes.shapes import locator_of
 from tests.support.world import resource
 
 

@@ -7,13 +7,13 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.inventory import Receipt
 from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.targets import Owner, Unit
-from cls_controller.planning.bundles import changes
-from cls_controller.planning.bundles.encoding import Bundle, Mode
-from cls_controller.planning.bundles.kinds import locate
-from cls_controller.planning.bundles.previewing import previewed
-from cls_controller.planning.differences import difference_of
-from cls_controller.planning.marking import Marker
-from cls_controller.planning.secrets import Scrubber
+from cls_controller.configs.marking import Marker
+from cls_controller.objects.kinds import locate
+from cls_controller.objects.secrets import Scrubber
+from cls_controller.preview.differences import difference_of
+from cls_controller.targets.maestro import changes
+from cls_controller.targets.maestro.encoding import Bundle, Mode
+from cls_controller.targets.maestro.previewing import previewed
 from tests.preview.helpers import fields
 
 REF = InstanceRef(namespace="home", config="dns", subject=SubjectRef(kind="cluster", id="c1"))

@@ -1,7 +1,7 @@
 """Observe mode records differences, and writes to no target, subject or backend."""
 
 from cls_controller.api.previews import Difference, Preview
-from cls_controller.planning.differences import in_brief
+from cls_controller.preview.differences import in_brief
 from tests.objects.helpers import original_creates
 from tests.preview.helpers import pass_over_object, ready_cluster, stored_versions
 from tests.support.world import config_map

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cls_controller.api.settings import Settings
-from cls_controller.planning.access import BadSecret, Secret, direct_access
-from cls_controller.planning.kubeconfigs import kubeconfig_access
+from cls_controller.targets.remote.access import BadSecret, Secret, direct_access
+from cls_controller.targets.remote.kubeconfigs import kubeconfig_access
 from tests.remote.kit import b64, kubeconfig
 
 SERVER, USER = {"server": "https://far.example.test"}, {"token": "hunter2-token"}

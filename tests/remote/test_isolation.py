@@ -9,8 +9,8 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Query
-from cls_controller.clients.kubernetes import timed_out
-from cls_controller.planning.phases import outcome_of
+from cls_controller.kube.client import timed_out
+from cls_controller.outcomes.phases import outcome_of
 from cls_controller.targets import guard, registry
 from cls_controller.targets.guard import Guarded
 from clsctl.devstack.waiting import eventually

@@ -1,7 +1,7 @@
 """A config whose edits can be good or bad, and a fleet to roll them out to."""
 
 from cls_controller.api.rollouts import Rollout
-from cls_controller.steps.rollout import introduce, stage, validate, wake_instances
+from cls_controller.fleet.rollout import introduce, stage, validate, wake_instances
 from tests.fleet.helpers import each_of
 from tests.support.world import config_map
 

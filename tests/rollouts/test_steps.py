@@ -8,9 +8,9 @@ from cls_controller.api.base import utc_now
 from cls_controller.api.errors import InvalidConfig
 from cls_controller.api.rollouts import Sweep
 from cls_controller.api.staging import ABORT
-from cls_controller.planning.parsing import parse_spec
-from cls_controller.steps import rollout
-from cls_controller.steps.sweep import prune_revisions
+from cls_controller.configs.parsing import parse_spec
+from cls_controller.fleet import rollout
+from cls_controller.fleet.sweep import prune_revisions
 from tests.fleet.helpers import each_of, sweep
 from tests.rollouts.helpers import create_clusters, look, release, versions
 

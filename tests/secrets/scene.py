@@ -4,8 +4,8 @@ import base64
 import json
 from urllib.parse import quote
 
-from cls_controller.steps.diffing import diff_fleet
-from cls_controller.steps.explain import explain
+from cls_controller.preview.diffing import diff_fleet
+from cls_controller.preview.explain import explain
 from tests.support.world import resource
 
 PASSWORD = "p@ss/W0rd+x9Zq"

@@ -8,7 +8,7 @@ import pytest
 
 from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Scope
-from cls_controller.planning.secrets import MAX_FORMS, REDACTED, Scrubber
+from cls_controller.objects.secrets import MAX_FORMS, REDACTED, Scrubber
 from cls_controller.templates import engine
 from cls_controller.templates.secret_values import holds_secret, plain, secret
 

@@ -5,8 +5,8 @@ import uuid
 from cls_controller.api.base import utc_now
 from cls_controller.api.passes import Command, Hint, Inbox, Pass
 from cls_controller.api.rollouts import Rollout
-from cls_controller.steps import rollout
-from cls_controller.steps.passes import run_step
+from cls_controller.fleet import rollout
+from cls_controller.preview.passes import run_step
 from clsctl.devstack.waiting import eventually
 
 

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 
 from cls_controller.api.config import ConfigSpec
 from cls_controller.api.settings import Settings
-from cls_controller.planning.cls_subjects import cluster_subject
-from cls_controller.planning.compiling import compile_config
-from cls_controller.planning.dry_render import dry_render
+from cls_controller.configs.compiling import compile_config
+from cls_controller.preview.dry_render import dry_render
+from cls_controller.subjects.backend.shapes import cluster_subject
 from cls_controller.templates import read_yaml
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from cls_controller.api.targets import Live
-from cls_controller.planning.readiness import health_of
+from cls_controller.objects.readiness import health_of
 
 NOW = datetime(2026, 1, 1, 0, 1, tzinfo=UTC)
 VERSIONS = {

@@ -4,7 +4,7 @@ import pytest
 
 from cls_controller.api.config import Rule
 from cls_controller.api.errors import TextError
-from cls_controller.planning.secrets import Scrubber
+from cls_controller.objects.secrets import Scrubber
 from cls_controller.rules import Path, compile_rule
 
 SUBJECT = {

@@ -4,8 +4,8 @@ import pytest
 from aiohttp import web
 from prometheus_client import REGISTRY
 
-from cls_controller.clients.listening import listening
 from cls_controller.templates import read_yaml
+from cls_controller.wire.listening import listening
 from clsctl.devstack.processes import free_port
 from tests.ytt.sources import Flux
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from cls_controller.planning.artifacts import SECRET_TYPE
+from cls_controller.lookups.sources.artifacts import SECRET_TYPE
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "ytt"
 _SPECS = {

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from cls_controller.api.errors import PermanentError
-from cls_controller.planning.archives import MIB, ArchiveLimits, files_under, inner_path
+from cls_controller.lookups.sources.archives import MIB, ArchiveLimits, files_under, inner_path
 from tests.ytt.sources import member, packed
 
 LONG = "folder-" * 20 + "/größe.yaml"

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from cls_controller.api.errors import SetupError
-from cls_controller.clients.ytt import Ytt
+from cls_controller.lookups.ytt.program import Ytt
 from cls_controller.templates import read_yaml
 from clsctl.devstack.node import Node
 from clsctl.offline import render_files

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from cls_controller.api.backend_specs import Shape
+from cls_controller.subjects.backend.specs import Shape
 from clsctl.devstack.backend.shapes import conform
 from clsctl.devstack.backend.subject import Body
 

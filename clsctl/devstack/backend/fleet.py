@@ -7,7 +7,7 @@ import logging
 import uuid
 from typing import Any
 
-from cls_controller.api.backend_specs import CLUSTER_SPEC, NODEPOOL_SPEC
+from cls_controller.subjects.backend.specs import CLUSTER_SPEC, NODEPOOL_SPEC
 from clsctl.devstack.backend.events import Event, Publish, lifecycle_event, reconcile_event
 from clsctl.devstack.backend.shapes import conform
 from clsctl.devstack.backend.subject import USER_EMAIL, Body, Kind, Subject, now, stamp

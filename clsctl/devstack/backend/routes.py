@@ -5,7 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
-from cls_controller.api.backend_specs import CLUSTER_SPEC, NODEPOOL_SPEC
+from cls_controller.subjects.backend.specs import CLUSTER_SPEC, NODEPOOL_SPEC
 from clsctl.devstack.backend.answers import (
     ErrorStyle,
     caller,

@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import Any
 
-from cls_controller.api.backend_specs import STRING_MAP, Shape
+from cls_controller.subjects.backend.specs import STRING_MAP, Shape
 
 REPORT: Shape = {
     "controller_name": str,

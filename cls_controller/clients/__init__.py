@@ -1,1 +1,0 @@
-"""Wire protocols only. No layer below this one does I/O."""

@@ -1,0 +1,262 @@
+"""Compiling a spec, and finding everything that can be known to be wrong before any subject is seen."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from cls_controller.api.config import ConfigSpec, Resource
+from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
+from cls_controller.api.json_text import texts_in
+from cls_controller.api.lookup_specs import Lookup
+from cls_controller.api.target_specs import HOME, TargetSpec
+from cls_controller.api.templating import EngineName, Template
+from cls_controller.api.written import Rule, Written, parse_duration
+from cls_controller.configs.forms import Form, has_actions
+from cls_controller.configs.parsing import parse_spec, suggest
+from cls_controller.configs.program import (
+    LIVE_VARIABLES,
+    ConditionProgram,
+    LookupProgram,
+    Program,
+    Reader,
+    ResourceProgram,
+)
+from cls_controller.rules import CompiledRule, Path, compile_rule
+from cls_controller.templates import engine, limits, looks_like_go
+
+MAX_TOKENS = 100_000
+"""In all of a config's templates and rules. Compiling runs on the worker's event loop."""
+TOKENS_EACH = 10
+"""What a template or a rule costs beside its own tokens."""
+
+
+def compile_config(raw_spec: Any) -> Program:
+    """Raises InvalidConfig with the problems found."""
+    return _Compiler(parse_spec(raw_spec)).compile()
+
+
+def undeliverable(spec: ConfigSpec) -> list[ConfigProblem]:
+    """What renders, but a target that it may go to cannot honour."""
+    targets = {"": spec.target, HOME: TargetSpec(), **spec.targets}
+
+    def may_reach_maestro(choice: str) -> bool:
+        chosen = targets.values() if has_actions(choice) else [targets.get(choice, TargetSpec())]
+        return any(target.type == "maestro" for target in chosen)
+
+    problems = [
+        ConfigProblem(("spec", "resources", index, "resourceManagement", field), "Maestro cannot do this", "remove it")
+        for index, resource in enumerate(spec.resources)
+        if may_reach_maestro(resource.target)
+        for field, value in resource.resource_management.wire().items()
+        if field in ("ignoreFields", "replaceOnImmutable") or (field, value) == ("ownership", "shared")
+    ]
+    return problems + [
+        ConfigProblem(("spec", "lookups", index, "kubernetes", "target"), "Maestro cannot be asked", "name a cluster")
+        for index, lookup in enumerate(spec.lookups)
+        if lookup.kubernetes
+        and lookup.kubernetes.target in spec.targets
+        and may_reach_maestro(lookup.kubernetes.target)
+    ]
+
+
+def _detect_engine(spec: ConfigSpec) -> EngineName:
+    sources = [spec.vars, spec.status_fields, *spec.fragments.values()]
+    sources += [text for each in spec.resources for text in (each.template or "", each.target)]
+    sources += [text for each in spec.status_conditions for text in (each.status, each.reason, each.message)]
+    forms = [
+        spec.target,
+        *spec.targets.values(),
+        *(each.request[1] for each in spec.lookups),
+        *(each.ytt for each in spec.resources),
+    ]
+    sources += [text for form in forms if form for _, text in texts_in(form.wire())]
+    return "go" if any(map(looks_like_go, sources)) else "jinja2"
+
+
+class _Compiler:
+    def __init__(self, spec: ConfigSpec) -> None:
+        self.spec = spec
+        self.engine = spec.template_engine or _detect_engine(spec)
+        self.problems: list[ConfigProblem] = []
+        self.tokens = 0
+
+    def compile(self) -> Program:
+        spec = self.spec
+        for name, source in spec.fragments.items():
+            self._template(source, "fragments", name, fragments=dict.fromkeys(spec.fragments, ""))
+        # A broken fragment would be blamed on every template that uses it.
+        self._stop_at_problems()
+
+        self._unique("resources", [each.name for each in spec.resources])
+        self._unique("statusConditions", [each.name for each in spec.status_conditions])
+        self._unique("lookups", [each.name for each in spec.lookups])
+        for name in {"", HOME} & spec.targets.keys():
+            self._refuse(("targets", name), "this name is built in", "choose another")
+        resources = [self._resource(index, resource) for index, resource in enumerate(spec.resources)]
+        gates = list(zip(spec.preconditions, self._rules(spec.preconditions, "preconditions"), strict=True))
+        program = Program(
+            spec=spec,
+            engine=self.engine,
+            preconditions=[rule for written, rule in gates if written.on_fail == "wait"],
+            skip_unless=[rule for written, rule in gates if written.on_fail == "skip"],
+            resources=[resources[index] for index in self._order()],
+            conditions=[
+                ConditionProgram(
+                    each.name,
+                    *(
+                        self._template(getattr(each, part), "statusConditions", index, part)
+                        for part in ("status", "reason", "message")
+                    ),
+                )
+                for index, each in enumerate(spec.status_conditions)
+            ],
+            targets={
+                "": self._form(spec.target, "target"),
+                HOME: Form({}, {}),
+                **{name: self._form(target, "targets", name) for name, target in spec.targets.items()},
+            },
+            lookups=[self._lookup(index, lookup) for index, lookup in enumerate(spec.lookups)],
+            vars=self._template(spec.vars, "vars") if spec.vars else None,
+            status_fields=self._template(spec.status_fields, "statusFields") if spec.status_fields else None,
+        )
+        self._stop_at_problems()
+
+        early: dict[FieldPath, Reader | None] = {
+            ("preconditions", index): rule for index, (_, rule) in enumerate(gates)
+        }
+        early["vars",] = program.vars
+        early |= {("targets", name) if name else ("target",): form for name, form in program.targets.items()}
+        for index, lookup in enumerate(program.lookups):
+            early["lookups", index] = lookup.request
+            early |= {("lookups", index, "when", position): rule for position, rule in enumerate(lookup.when)}
+        for path, reader in early.items():
+            if reader and path[0] == "lookups" and "vars" in reader.roots:
+                self._refuse(path, "is evaluated before vars, which may read lookups", "write the value out here")
+            if reader and reader.roots & LIVE_VARIABLES:
+                self._refuse(path, "is evaluated before any object is read", "read live objects in a resource")
+        self._stop_at_problems()
+        return program
+
+    def _resource(self, index: int, resource: Resource) -> ResourceProgram:
+        at: FieldPath = ("resources", index)
+        management = resource.resource_management
+        for position, text in enumerate(management.ignore_fields):
+            self._count(len(text))
+            with self._at(*at, "resourceManagement", "ignoreFields", position):
+                if Path(text).segments in (["metadata"], ["metadata", "name"], ["apiVersion"], ["kind"]):
+                    raise TextError("this field identifies the object", fix="name a field inside it")
+        if management.replace_on_immutable and management.ownership != "owned":
+            problem = f"would delete an object that is {management.ownership}"
+            self._refuse((*at, "resourceManagement", "replaceOnImmutable"), problem, "remove one of the two")
+        self._check_target(resource.target, *at, "target")
+        return ResourceProgram(
+            spec=resource,
+            source=LookupProgram(resource.name, "ytt", self._form(resource.ytt, *at, "ytt"))
+            if resource.ytt
+            else self._template(resource.template or "", *at, "template"),
+            target=self._template(resource.target, *at, "target") if resource.target else None,
+            when=self._rules(resource.when, *at, "when"),
+            ready_when=[
+                *self._rules(resource.ready_when, *at, "readyWhen"),
+                *self._rules(resource.completion_detection, *at, "completionDetection"),
+                *self._rules(management.completion_detection, *at, "resourceManagement", "completionDetection"),
+            ],
+            failed_when=self._rules(resource.failed_when, *at, "failedWhen"),
+        )
+
+    def _lookup(self, index: int, lookup: Lookup) -> LookupProgram:
+        kind, request = lookup.request
+        if lookup.kubernetes:
+            self._check_target(lookup.kubernetes.target, "lookups", index, kind, "target")
+        if lookup.http:
+            try:
+                parse_duration(lookup.http.cache_for)
+            except ValueError as error:
+                self._refuse(("lookups", index, kind, "cacheFor"), str(error), "")
+        when = self._rules(lookup.when, "lookups", index, "when")
+        return LookupProgram(lookup.name, kind, self._form(request, "lookups", index, kind), when)
+
+    def _check_target(self, choice: str, *path: str | int) -> None:
+        names = {HOME, *self.spec.targets}
+        if choice and choice not in names and not has_actions(choice):
+            self._refuse(path, f"no target is named {choice!r}", suggest(choice, names))
+
+    def _form(self, written: Written, *path: str | int) -> Form:
+        fields = written.wire()
+        return Form(fields, {at: self._template(text, *path, *at) for at, text in texts_in(fields)})
+
+    def _order(self) -> list[int]:
+        resources = self.spec.resources
+        indexes = {resource.name: index for index, resource in enumerate(resources)}
+        order: dict[int, None] = {}
+
+        def place(index: int, trail: list[str]) -> None:
+            if index in order:
+                return
+            trail = [*trail, resources[index].name]
+            for name in resources[index].depends_on:
+                at = ("resources", index, "dependsOn")
+                if name not in indexes:
+                    self._refuse(at, f"no resource is named {name!r}", suggest(name, indexes))
+                elif name in trail:
+                    cycle = " -> ".join([*trail[trail.index(name) :], name])
+                    self._refuse(at, f"these wait for each other: {cycle}", "remove one of the dependencies")
+                else:
+                    place(indexes[name], trail)
+            order[index] = None
+
+        for index in range(len(resources)):
+            place(index, [])
+        return list(order)
+
+    def _unique(self, field: str, names: Sequence[str]) -> None:
+        seen: Counter[str] = Counter()
+        for index, name in enumerate(names):
+            seen[name] += 1
+            if seen[name] > 1:
+                self._refuse((field, index, "name"), f"{name!r} is used twice", "give each its own name")
+
+    def _template(self, source: str, *path: str | int, fragments: dict[str, str] | None = None) -> Template:
+        with self._at(*path):
+            template = engine(self.engine).compile(source, fragments or self.spec.fragments)
+            self._count(template.tokens)
+            return template
+        # Failing costs too: at most a token for each character.
+        self._count(min(sum(map(len, [source, *self.spec.fragments.values()])), limits.MAX_TOKENS))
+        return cast(Template, None)  # Never used: the problem stops the compilation.
+
+    def _rules(self, rules: Sequence[Rule], *path: str | int) -> list[CompiledRule]:
+        compiled = [cast(CompiledRule, None)] * len(rules)
+        for index, rule in enumerate(rules):
+            self._count(len(rule.expression or rule.field))
+            with self._at(*path, index, "expression" if rule.expression else "field"):
+                compiled[index] = compile_rule(rule)
+        return compiled
+
+    @contextmanager
+    def _at(self, *path: str | int) -> Iterator[None]:
+        try:
+            yield
+        except TextError as error:
+            # The engine may have been detected, and the author may have meant the other one.
+            language = "Go template" if self.engine == "go" and path[-1] != "expression" else "Jinja2"
+            fix = error.fix or f"correct it as {language} syntax"
+            self._refuse(path, error.problem, fix, error.line)
+
+    def _count(self, tokens: int) -> None:
+        self.tokens += TOKENS_EACH + tokens
+        if self.tokens > MAX_TOKENS:
+            # After another problem the count is only an estimate, and that problem is the one to tell.
+            self._stop_at_problems()
+            self._refuse((), f"its templates and rules exceed the limit of {MAX_TOKENS:,} tokens", "split the config")
+            self._stop_at_problems()
+
+    def _refuse(self, path: FieldPath, problem: str, fix: str, line: int | None = None) -> None:
+        self.problems.append(ConfigProblem(("spec", *path), problem, fix, line))
+        if len(self.problems) > MAX_PROBLEMS:
+            self._stop_at_problems()
+
+    def _stop_at_problems(self) -> None:
+        if self.problems:
+            raise InvalidConfig(self.problems)

@@ -1,0 +1,67 @@
+"""Parts of a config in which every text is a template: targets and lookups' requests."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import FieldPath, TextError
+from cls_controller.api.templating import Template
+
+_HAS_ORIGIN = re.compile(r"\s*https?://[^/?#]+[/?]")
+
+
+@dataclass(frozen=True)
+class Form:
+    written: Json
+    templates: Mapping[FieldPath, Template]
+
+    def filled(self, render: Callable[[FieldPath, Template], Any]) -> Json:
+        def fill(value: Any, path: FieldPath) -> Any:
+            if isinstance(value, dict):
+                return {key: fill(item, (*path, key)) for key, item in value.items()}
+            return render(path, self.templates[path]) if path in self.templates else value
+
+        filled: Json = fill(self.written, ())
+        return filled
+
+    @property
+    def roots(self) -> frozenset[str]:
+        return frozenset().union(*(template.roots for template in self.templates.values()))
+
+    @property
+    def mentions(self) -> frozenset[str]:
+        return frozenset().union(*(template.mentions for template in self.templates.values()))
+
+
+def has_actions(text: str) -> bool:
+    return "{{" in text or "{%" in text or "{#" in text
+
+
+def _constants_in(value: Any) -> set[str]:
+    if isinstance(value, dict | list):
+        return set().union(*map(_constants_in, value.values() if isinstance(value, dict) else value))
+    return {str(value)} if type(value) in (str, int) else set()
+
+
+def build_url(parts: Sequence[tuple[str, bool]], values: Json) -> str:
+    """Data is escaped, and has no say in the host unless it is one of the config's own `values`."""
+    url, constants = "", _constants_in(values)
+    for text, is_data in parts:
+        if is_data and _HAS_ORIGIN.match(url):
+            text = quote(text, safe="")
+        elif is_data and text not in constants:
+            raise TextError("a value would decide the URL's host", fix="write the host out, or take it from `values`")
+        url += text
+    url = url.strip()
+    try:
+        split = urlsplit(url)
+    except ValueError:
+        split = None
+    if not split or split.scheme not in ("http", "https") or not split.hostname:
+        raise TextError("the URL does not start with http:// or https:// and a host")
+    if {".", ".."} & set(split.path.split("/")):
+        raise TextError("the URL's path has a . or .. segment, which would lead elsewhere")
+    return url

@@ -1,0 +1,196 @@
+"""A config's spec, compiled: what a pass runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Literal
+
+from cls_controller.api.base import Json
+from cls_controller.api.config import ConfigSpec, Management, Resource
+from cls_controller.api.digests import digest
+from cls_controller.api.json_text import texts_in
+from cls_controller.api.lookup_specs import LookupKind
+from cls_controller.api.target_specs import HOME, TargetSpec
+from cls_controller.api.templating import EngineName, Template
+from cls_controller.api.triggers import Trigger
+from cls_controller.api.written import parse_duration
+from cls_controller.configs.forms import Form, has_actions
+from cls_controller.rules import CompiledRule
+
+LIVE_VARIABLES = frozenset({"resources", "objects"})
+COMPUTED_VARIABLES = frozenset({"lookups", "vars"})
+_SUBJECTS = frozenset({"subject", "cluster"})
+Reader = Template | CompiledRule | Form
+
+
+@dataclass(frozen=True)
+class LookupProgram:
+    name: str
+    kind: LookupKind
+    request: Form
+    when: Sequence[CompiledRule] = ()
+
+
+@dataclass(frozen=True)
+class ResourceProgram:
+    spec: Resource
+    source: Template | LookupProgram
+    target: Template | None
+    when: Sequence[CompiledRule]
+    ready_when: Sequence[CompiledRule]
+    failed_when: Sequence[CompiledRule]
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def management(self) -> Management:
+        return self.spec.resource_management
+
+    @cached_property
+    def reads_live(self) -> bool:
+        """It can be rendered only once the earlier resources have been applied and read."""
+        return any(reader.roots & LIVE_VARIABLES for reader in self.inputs)
+
+    def reads(self, resource: str) -> bool:
+        return self.reads_live and any(resource in reader.mentions for reader in self.inputs)
+
+    @property
+    def inputs(self) -> list[Reader]:
+        source = self.source.request if isinstance(self.source, LookupProgram) else self.source
+        return [source, *self.when, *([self.target] if self.target else [])]
+
+
+@dataclass(frozen=True)
+class Ingredients:
+    """All that decides a resource's objects: its templates and rules, its target, and `vars` if it reads them."""
+
+    roots: frozenset[str]
+    mentions: frozenset[str]
+    reads_status: bool
+    definition: str
+    """A digest of those parts of the config."""
+
+    @property
+    def draws(self) -> bool:
+        return "randomString" in self.mentions
+
+
+@dataclass(frozen=True)
+class ConditionProgram:
+    type: str
+    status: Template
+    reason: Template
+    message: Template
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        return self.status.roots | self.reason.roots | self.message.roots
+
+
+@dataclass(frozen=True)
+class Program:
+    spec: ConfigSpec
+    engine: EngineName
+    preconditions: Sequence[CompiledRule]
+    skip_unless: Sequence[CompiledRule]
+    resources: Sequence[ResourceProgram]
+    """In the order of applying: as listed, except that a dependency comes before what needs it."""
+    conditions: Sequence[ConditionProgram]
+    targets: Mapping[str, Form]
+    """By name. The config's own `target` has the empty name."""
+    lookups: Sequence[LookupProgram]
+    vars: Template | None
+    status_fields: Template | None
+
+    @cached_property
+    def subjects(self) -> Trigger:
+        return self.spec.trigger or Trigger(type="nodepool" if "nodepool" in self.roots else "cluster")
+
+    @property
+    def trigger(self) -> str:
+        return self.subjects.subject_kind
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """A step may have to wait for something other than the home cluster and the backend."""
+        remote = any(target.address("") for target in (self.spec.target, *self.spec.targets.values()))
+        return remote or any(lookup.kind != "kubernetes" for lookup in self.all_lookups)
+
+    @cached_property
+    def all_lookups(self) -> list[LookupProgram]:
+        return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
+
+    @cached_property
+    def ingredients(self) -> dict[str, Ingredients]:
+        """By resource."""
+        spec = self.spec
+        common = digest(spec.model_dump(include={"fragments", "missing_keys", "target", "targets"}))
+        parts = {"values": digest(spec.values), "vars": digest(spec.vars)}
+        ingredients = {}
+        for resource in self.resources:
+            readers = [*resource.inputs, *(self.targets.values() if resource.target else [self.targets[""]])]
+            if self.vars and any("vars" in reader.roots for reader in readers):
+                readers.append(self.vars)
+            roots = frozenset[str]().union(*(reader.roots for reader in readers))
+            own = resource.spec.model_dump(exclude={"name", "description"})
+            ingredients[resource.name] = Ingredients(
+                roots,
+                frozenset[str]().union(*(reader.mentions for reader in readers)),
+                # A rule with no root is a field of the subject.
+                any("status" in each.mentions and (not each.roots or each.roots & _SUBJECTS) for each in readers),
+                digest([self.engine, common, own, [parts[name] for name in sorted(roots & parts.keys())]], 10),
+            )
+        return ingredients
+
+    def fixed_address(self, resource: ResourceProgram, namespace: str) -> Json | None:
+        """Where a resource goes, if that is the same for every subject."""
+        specs = {"": self.spec.target, HOME: TargetSpec(), **self.spec.targets}
+        spec = specs.get(resource.spec.target)
+        return (
+            spec.address(namespace)
+            if spec and not any(has_actions(text) for _, text in texts_in(spec.wire()))
+            else None
+        )
+
+    @cached_property
+    def timeout(self) -> timedelta:
+        return parse_duration(self.spec.timeout)
+
+    @property
+    def missing_keys(self) -> Literal["error", "allow"]:
+        return self.spec.missing_keys or ("allow" if self.engine == "go" else "error")
+
+    @cached_property
+    def roots(self) -> frozenset[str]:
+        return frozenset().union(*(reader.roots for reader in self._readers()))
+
+    @cached_property
+    def mentions(self) -> frozenset[str]:
+        return frozenset().union(*(reader.mentions for reader in self._readers()))
+
+    @cached_property
+    def has_secrets(self) -> bool:
+        """Whether it draws, or may look a Secret up."""
+        kinds = [each.request.written.get("kind", "") for each in self.lookups]
+        return "randomString" in self.mentions or any(kind == "Secret" or has_actions(kind) for kind in kinds)
+
+    @property
+    def reads_reports(self) -> bool:
+        return "controller_statuses" in self.mentions
+
+    def _readers(self) -> Iterator[Reader]:
+        yield from self.preconditions
+        yield from self.skip_unless
+        yield from (template for template in (self.vars, self.status_fields) if template)
+        for resource in self.resources:
+            yield from resource.inputs
+            yield from (*resource.ready_when, *resource.failed_when)
+        yield from self.targets.values()
+        for lookup in self.lookups:
+            yield lookup.request
+            yield from lookup.when
+        for condition in self.conditions:
+            yield from (condition.status, condition.reason, condition.message)

@@ -1,0 +1,267 @@
+"""Rendering a program for one subject."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from cls_controller.api.base import Json
+from cls_controller.api.digests import InstallationKey
+from cls_controller.api.draws import Draws, resource_template
+from cls_controller.api.errors import FieldPath, TextError, concerning
+from cls_controller.api.inventory import Version
+from cls_controller.api.subjects import Present
+from cls_controller.api.target_specs import TargetSpec
+from cls_controller.api.templating import Scope, Template
+from cls_controller.configs.forms import Form, build_url
+from cls_controller.configs.marking import Marker
+from cls_controller.configs.program import COMPUTED_VARIABLES, LookupProgram, Program, Reader, ResourceProgram
+from cls_controller.objects.manifests import as_manifests
+from cls_controller.objects.secrets import Scrubber, decoded
+from cls_controller.objects.spellings import spellings_of
+from cls_controller.rules import CompiledRule, Unmet, unmet_rules
+from cls_controller.templates import read_yaml
+from cls_controller.templates.secret_values import origins_of, plain, secret, secrets_in, united
+
+LiveObjects = Mapping[str, Sequence[Json]]
+"""By resource. One that is listed with no objects has been read, and has none yet."""
+_SHORTEST_KEY = 6
+
+
+class Renderer:
+    """Everything that templates see. The same arguments always render the same output."""
+
+    def __init__(
+        self,
+        program: Program,
+        subject: Present,
+        key: InstallationKey,
+        instance: str,
+        timestamp: int,
+        marker: Marker | None = None,
+    ):
+        self.program = program
+        self.subject = subject
+        self.marker = marker or Marker(Scrubber(names=(subject.name, subject.namespace, subject.cluster_id)))
+        self.scrub = self.marker.scrub
+        self.rendered: set[str] = set()
+        """The resources whose secrets are known, since they have been rendered."""
+        self.lacks_a_secret = False
+        """A Secret that was looked up does not exist, so what was once made of it cannot be known."""
+        self.warnings: dict[str, None] = {}
+        self.lookups: Json | None = None if program.lookups else {}
+        """None until they have all answered."""
+        self.fetched: dict[str, list[Json]] = {}
+        """By resource, the documents of those whose source is a lookup."""
+        self._key = key
+        self._instance = instance
+        self._draws = Draws()
+        self._given: Json = {
+            "lookups": {},
+            **self.marker.subject(subject),
+            "values": program.spec.values,
+            # The original says this whatever it is called, and configs put it in names.
+            "controller": {"name": "cls-controller"},
+            "timestamp": timestamp,
+        }
+
+    def draw_from(self, draws: Draws) -> bool:
+        """Returns whether that is a change."""
+        changed, self._draws = draws != self._draws, draws
+        if changed:
+            vars(self).pop("_vars", None)
+        return changed
+
+    def unmet(self, rules: Sequence[CompiledRule], live: LiveObjects, start: Json | None = None) -> list[Unmet]:
+        """Fields start at the subject, or at `start`, which expressions see as `self`."""
+        if not rules:
+            return []
+        variables = self._variables(live, *rules)
+        if start is not None:
+            variables["self"] = start = self.marker.live(start)
+        return unmet_rules(rules, self._given["subject"] if start is None else start, variables, self.scrub)
+
+    def actual(self, rule: CompiledRule) -> str:
+        """What a precondition finds, whether or not it holds."""
+        return rule.actual(self._given["subject"], self._variables({}, rule), self.scrub)
+
+    def manifests(self, resource: ResourceProgram, live: LiveObjects, version: Version | None = None) -> list[Json]:
+        if isinstance(resource.source, LookupProgram):
+            return self.fetched[resource.name]
+        variables = self._variables(live, resource.source)
+        ancestor = self._draws.ancestor(resource.name, self._instance)
+        seed: list[Any] = [ancestor.instance, "resource", ancestor.resource]
+        if version:
+            variables["timestamp"] = int(version.started.timestamp())
+            seed += [version.number, variables["timestamp"]]
+        with concerning(resource.name):
+            rendered = resource.source.documents(self._scope(variables, live, resource_template(resource.name), seed))
+            self._warn(f"resource {resource.name}", rendered.warnings)
+            manifests = as_manifests(rendered.value)
+            self._check_identities(manifests)
+        self.rendered.add(resource.name)
+        return self.marker.rendered(manifests)
+
+    def fetch(self, resource: str, output: str) -> None:
+        """Take a lookup's output for the documents of a resource."""
+        manifests = as_manifests(read_yaml(plain(output)))
+        self.fetched[resource] = self.marker.rendered(
+            self.marker.answer(manifests) if origins_of(output) else manifests
+        )
+        self.rendered.add(resource)
+
+    def text(self, template: Template, label: str, live: LiveObjects, extra: Json) -> str:
+        """Prose, without secrets."""
+        rendered = template.text(self._scope(self._variables(live, template) | extra, live, label))
+        self._warn(label, rendered.warnings)
+        return self.scrub.authored(rendered.value).strip()
+
+    def status_fields(self, live: LiveObjects, extra: Json) -> Json:
+        """With their secrets marked."""
+        template = self.program.status_fields
+        if not template:
+            return {}
+        scope = self._scope(self._variables(live, template) | extra, live, "statusFields")
+        return self._mapping(template, "statusFields", scope)
+
+    def can_render(self, roots: frozenset[str]) -> bool:
+        """A lookup that has not answered must not look absent, except to a template that asks how the pass went."""
+        return self.lookups is not None or not roots & COMPUTED_VARIABLES or "outcome" in roots
+
+    def learn_lookup(self, name: str, answer: Any) -> None:
+        self._given["lookups"] = {**self._given["lookups"], name: self.marker.looked_up(answer)}
+        written = next(each.request.written for each in self.program.lookups if each.name == name)
+        self.lacks_a_secret |= written.get("kind") == "Secret" and not answer
+
+    def followed(self, request: Json, answer: Any) -> Any:
+        """The answer, as a secret if a program made it of some."""
+        if not (origins := united(map(origins_of, secrets_in(request.get("values"))))):
+            return answer
+        for text in answer["derived"]:
+            self.scrub.derived(text, origins, ())
+        return {"output": secret(answer["output"], origins), "revision": answer["revision"]}
+
+    def lookups_answered(self) -> None:
+        self.lookups = self._given["lookups"]
+
+    def request(self, lookup: LookupProgram, live: LiveObjects, namespace: str) -> Json:
+        label = f"lookup {lookup.name}"
+        is_resource = any(resource.source is lookup for resource in self.program.resources)
+        request = lookup.request.filled(
+            lambda path, template: self._field(path, template, label, live, lookup.name if is_resource else "")
+        )
+        if "target" in request:
+            request["target"] = self._address(request["target"], namespace)
+        return request
+
+    def address(self, resource: ResourceProgram, live: LiveObjects, namespace: str) -> Json:
+        choice = self._field(("target",), resource.target, "target", live) if resource.target else ""
+        return self._address(choice, namespace)
+
+    def _address(self, name: str, namespace: str) -> Json:
+        if name not in self.program.targets:
+            raise TextError(
+                "the target's template names no target",
+                fix=f"let it give one of: {', '.join(filter(None, self.program.targets))}",
+            )
+        return TargetSpec.model_validate(self._filled(self.program.targets[name], "target", {})).address(namespace)
+
+    def _filled(self, form: Form, label: str, live: LiveObjects) -> Json:
+        return form.filled(lambda path, template: self._field(path, template, label, live))
+
+    def _field(self, path: FieldPath, template: Template, label: str, live: LiveObjects, resource: str = "") -> Any:
+        label = f"{label}, {'.'.join(map(str, path))}"
+        variables = self._variables(live, template)
+        if path == ("values",):
+            scope = self._scope(variables, live, label)
+            if resource:
+                ancestor = self._draws.ancestor(resource, self._instance)
+                seed = [ancestor.instance, f"lookup {ancestor.resource}, values"]
+                scope = self._scope(variables, live, resource_template(resource), seed)
+            return self._mapping(template, label, scope)
+        try:
+            # An address made of `<no value>` leads nowhere good, so here even Go is strict.
+            parts = template.parts(replace(self._scope(variables, live, label), missing_keys="error")).value
+            if path == ("url",):
+                return build_url(parts, self.program.spec.values)
+        except TextError as error:
+            raise TextError(f"in {label}, {error}") from None
+        text = "".join(text for text, _ in parts).strip()
+        # Empty would mean "any" or "the default", and so let a subject widen what the config's author wrote.
+        if not text and path[-1] in ("name", "kind", "target", "endpoint", "consumer"):
+            raise TextError(f"{label} is empty", fix="give it a value, or guard it with a precondition or `when`")
+        return text
+
+    @cached_property
+    def _vars(self) -> Json:
+        template = self.program.vars
+        return self._mapping(template, "vars", self._scope(self._inputs(), {}, "vars")) if template else {}
+
+    def _check_identities(self, manifests: Sequence[Json]) -> None:
+        """What names an object goes into the inventory, where it cannot be scrubbed."""
+        names = [
+            [each["apiVersion"], each["kind"], each["metadata"]["name"], each["metadata"].get("namespace")]
+            for each in manifests
+        ]
+        keys = set(map(decoded, self.subject.secrets)) - {self.subject.name}
+        quoted = (
+            (name, form) for name in secrets_in(names) for key in keys & name.origins for form in spellings_of(key)
+        )
+        if any(len(form) >= _SHORTEST_KEY and form in name for name, form in quoted):
+            raise TextError("an object's name holds the subject's signing key", fix="name it after something else")
+
+    def _mapping(self, template: Template, label: str, scope: Scope) -> Json:
+        try:
+            rendered = template.documents(scope)
+        except TextError as error:
+            raise TextError(f"in {label}, {error}") from None
+        self._warn(label, rendered.warnings)
+        if len(rendered.value) > 1 or not all(isinstance(document, dict) for document in rendered.value):
+            raise TextError(f"{label} does not yield one mapping", fix="write it as lines of key: value")
+        return rendered.value[0] if rendered.value else {}
+
+    def _inputs(self) -> Json:
+        """A lookup's answer or the subject's status may repeat a secret, as any live object may."""
+        given, marker = self._given, self.marker
+        if not self.scrub.in_use:
+            return given
+        # ytt knows only what it is given, and `followed` has seen to that.
+        made = {each.name for each in self.program.lookups if each.kind == "ytt"}
+        answers = {name: each if name in made else marker.answer(each) for name, each in given["lookups"].items()}
+        subjects = {
+            name: {**given[name], "status": marker.answer(given[name]["status"])}
+            for name in ("cluster", "subject")
+            if "status" in given.get(name, ())
+        }
+        return given | subjects | {"lookups": answers}
+
+    def _live(self, live: LiveObjects) -> Json:
+        if self.scrub.any:
+            live = {name: [self.marker.live(body) for body in objects] for name, objects in live.items()}
+        return self._inputs() | {
+            "resources": {name: objects[0] for name, objects in live.items() if objects},
+            "objects": {name: list(objects) for name, objects in live.items()},
+        }
+
+    def _variables(self, live: LiveObjects, *readers: Reader) -> Json:
+        # Gates often guard what `vars` prints, so it is computed only for those who ask.
+        wanted = self.lookups is not None and any("vars" in reader.roots for reader in readers)
+        return self._live(live) | ({"vars": self._vars} if wanted else {})
+
+    def _scope(self, variables: Json, live: LiveObjects, template: str, seed: Sequence[Any] = ()) -> Scope:
+        """`template` names what is rendered, and seeds its unnamed draws unless `seed` is given."""
+        awaited = [
+            *self.subject.awaited,
+            *((root, name) for name in live for root in ("resources", "objects")),
+        ]
+        return Scope(
+            variables,
+            self._key.seed(*seed or (self._draws.origin or self._instance, template)),
+            self.program.missing_keys,
+            awaited,
+            lambda name: self._key.seed(*self._draws.named_seed(template, name, self._instance)),
+            self.scrub,
+        )
+
+    def _warn(self, label: str, warnings: Sequence[str]) -> None:
+        self.warnings.update(dict.fromkeys(f"{label}, {warning}" for warning in warnings))

@@ -1,0 +1,206 @@
+"""The steps of a sweep, which make up for every lost event and missed watch."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from cls_controller.api.config import Config
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.instance import Instance, InstanceStatus
+from cls_controller.api.passes import Hint
+from cls_controller.api.refs import InstanceRef, SubjectRef, is_subject_id
+from cls_controller.api.rollouts import Sweep, Swept
+from cls_controller.api.subjects import Listed, Missing, Present
+from cls_controller.api.triggers import BACKEND_KINDS, Trigger
+from cls_controller.configs.revisions import has_no_work
+from cls_controller.fleet.wake_reasons import is_unlisted, reason_to_wake
+from cls_controller.objects.recognizing import kinds_in
+from cls_controller.reconcile.deletion.evidence import is_approved, is_swept, may_release, sweep_id
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime, Wake
+
+WITNESS_TRIES = 3
+NEW_REVISION_GRACE = timedelta(minutes=1)
+"""A rollout stores a revision just before it points the config at it."""
+
+
+async def resume_rollouts(runtime: Runtime, start: Callable[[str], Awaitable[None]]) -> Swept:
+    stored = {metadata["name"] async for metadata in runtime.revisions.all()}
+    configs = await _configs(runtime)
+    behind = [
+        name
+        for name, config in configs.items()
+        if config.needs_rollout or has_no_work(config.spec) or config.status.revision not in {"", *stored}
+    ]
+    for name in behind:
+        await start(name)
+    return Swept(counts={"rollouts": len(behind)})
+
+
+async def prune_revisions(runtime: Runtime, sweep: Sweep) -> Swept:
+    only = runtime.settings.only_config
+    candidates = [metadata async for metadata in runtime.revisions.all(only)]
+    used = {instance.status.revision async for instance in runtime.instances.all(config=only)}
+    configs = await runtime.configs.all()
+    if any(
+        config.status.observed_generation != config.generation
+        for config in configs
+        if runtime.settings.serves(config.name)
+    ):
+        # An edit that is not yet accepted may be a return to an old revision.
+        return Swept()
+    for status in (config.status for config in configs):
+        used |= {status.revision, status.completed_revision, status.previous_revision}
+    grace = min(NEW_REVISION_GRACE, runtime.settings.sweep_interval)
+    unused = [
+        metadata["name"]
+        for metadata in candidates
+        if metadata["name"] not in used
+        and sweep.started - datetime.fromisoformat(metadata["creationTimestamp"]) > grace
+    ]
+    for name in unused:
+        await runtime.revisions.delete(name)
+    return Swept(counts={"revisions pruned": len(unused)})
+
+
+@dataclass
+class _Survey:
+    listed: dict[SubjectRef, int] | None = None
+    found: dict[str, list[Listed]] = field(default_factory=dict)
+    """By config."""
+    hints: dict[InstanceRef, Hint] = field(default_factory=dict)
+    served: set[InstanceRef] = field(default_factory=set)
+    wakes: dict[InstanceRef, str] = field(default_factory=dict)
+    marked: list[Instance] = field(default_factory=list)
+    suspects: set[str] = field(default_factory=set)
+    """Ids that are marked or unlisted. The rest of a mass disappearance may not be marked yet."""
+    witnesses: list[Instance] = field(default_factory=list)
+    unlistable: dict[SubjectRef, Instance] = field(default_factory=dict)
+    """Unmarked subjects whose absence only a read can show."""
+    problems: list[str] = field(default_factory=list)
+
+
+async def sweep_fleet(runtime: Runtime, sweep: Sweep, wake: Wake) -> Swept:
+    configs = await _configs(runtime)
+    survey = await _survey(runtime, configs, sweep)
+    for config in configs.values():
+        if config.serves(config.status.trigger):
+            for listed in await _candidates(runtime, config, survey):
+                ref = InstanceRef(
+                    namespace=runtime.settings.config_namespace, config=config.name, subject=listed.subject
+                )
+                if ref not in survey.served and ref not in survey.wakes:
+                    survey.wakes[ref] = "introduced"
+                    survey.hints[ref] = Hint(locator=listed.locator, organization=listed.organization)
+    if await _may_release(runtime, survey, sweep):
+        for instance in survey.marked:
+            if absence := instance.status.absence:
+                await runtime.instances.approve(instance, [sweep_id(absence)])
+                survey.wakes[instance.ref] = "released"
+    # A sweep that runs out of time should have left out only the routine wakes.
+    for ref, reason in sorted(survey.wakes.items(), key=lambda item: item[1] == "turn"):
+        await wake(ref, survey.hints.get(ref, Hint()).merge(Hint(reason=reason)))
+    return Swept(counts=Counter(survey.wakes.values()), problems=survey.problems)
+
+
+async def _configs(runtime: Runtime) -> dict[str, Config]:
+    return {config.name: config for config in await runtime.configs.all() if runtime.settings.serves(config.name)}
+
+
+async def _survey(runtime: Runtime, configs: dict[str, Config], sweep: Sweep) -> _Survey:
+    survey = _Survey()
+    await _list_subjects(runtime, configs, survey)
+    tick = round(sweep.started.timestamp() / runtime.settings.sweep_interval.total_seconds())
+    async for instance in runtime.instances.all(config=runtime.settings.only_config):
+        survey.served.add(instance.ref)
+        if reason := reason_to_wake(instance, configs.get(instance.spec.config), survey.listed, tick, sweep.started):
+            survey.wakes[instance.ref] = reason
+            survey.hints[instance.ref] = Hint(organization=instance.spec.organization, name=instance.spec.subject_name)
+        # The brake's count is of the backend's subjects. A Kubernetes subject that vanished waits for a person.
+        if instance.status.deleted_at or instance.spec.locator:
+            continue
+        if instance.status.absence:
+            if not (is_approved(instance) or is_swept(instance)):
+                survey.marked.append(instance)
+                survey.suspects.add(instance.status.absence.id)
+        elif survey.listed is not None and is_unlisted(instance, survey.listed):
+            survey.suspects.add(instance.spec.cluster_id)
+        else:
+            if len(survey.witnesses) < WITNESS_TRIES:
+                survey.witnesses.append(instance)
+            if instance.spec.subject not in (survey.listed or ()):
+                survey.unlistable[instance.spec.subject] = instance.model_copy(update={"status": InstanceStatus()})
+    return survey
+
+
+async def _list_subjects(runtime: Runtime, configs: dict[str, Config], survey: _Survey) -> None:
+    async def listing(trigger: Trigger) -> list[Listed] | None:
+        try:
+            return [listed async for listed in runtime.subject_kind(trigger.subject_kind).known(trigger)]
+        except ControllerError as error:
+            survey.problems.append(str(error))
+            return None
+
+    # Clusters are listed even for configs of node pools, which are gone when their cluster is.
+    clusters = await listing(Trigger(type="cluster")) if "cluster" in runtime.subjects else []
+    for name, config in configs.items():
+        if trigger := config.status.subjects:
+            survey.found[name] = (clusters if trigger.type == "cluster" else await listing(trigger)) or []
+    if clusters is not None:
+        survey.listed = {
+            each.subject: each.generation for found in (clusters, *survey.found.values()) for each in found
+        }
+
+
+async def _candidates(runtime: Runtime, config: Config, survey: _Survey) -> list[Listed]:
+    """Listed subjects, and those that the original has objects for: that is the only way to find node pools."""
+    candidates, kind = list(survey.found.get(config.name, ())), config.status.trigger
+    try:
+        program = await runtime.revisions.program(config.status.revision)
+        for resource in program.resources if kind in BACKEND_KINDS else ():
+            if (address := program.fixed_address(resource, runtime.settings.config_namespace)) is not None:
+                target = await runtime.targets.get(address)
+                for object_kind in kinds_in(resource.spec.template or ""):
+                    subjects = await target.inherited(runtime.settings.controller_for(config.name), *object_kind)
+                    candidates += [Listed(each, 0) for each in subjects if each.kind == kind and is_subject_id(each.id)]
+    except ControllerError as error:
+        survey.problems.append(str(error))
+    return candidates
+
+
+async def _may_release(runtime: Runtime, survey: _Survey, sweep: Sweep) -> bool:
+    """All marks or none, and only marks that were there before this sweep."""
+    absences = [instance.status.absence for instance in survey.marked if instance.status.absence]
+    if not absences or survey.listed is None or any(absence.since >= sweep.started for absence in absences):
+        return False
+    # A backend that lists what it will not serve is not to be believed.
+    if not survey.suspects.isdisjoint(subject.id for subject in survey.listed):
+        return False
+    witness = False
+    for instance in survey.witnesses:
+        try:
+            witness = witness or isinstance(await Record(runtime, instance).read_subject(), Present)
+        except ControllerError as error:
+            survey.problems.append(str(error))
+    allowed = partial(
+        may_release,
+        fleet=len({ref.subject for ref in survey.served if ref.subject.kind in BACKEND_KINDS}),
+        witness=witness,
+        count=runtime.settings.brake_count,
+        percent=runtime.settings.brake_percent,
+    )
+    # Node pools are marked only as their turns come, so a mass disappearance would pass as a few at a time.
+    if {absence.id for absence in absences} - {each.spec.cluster_id for each in survey.marked}:
+        for instance in survey.unlistable.values():
+            if not allowed(suspects=len(survey.suspects)):
+                break
+            try:
+                reading = await Record(runtime, instance).read_subject()
+            except ControllerError as error:
+                survey.problems.append(str(error))
+                return False
+            if isinstance(reading, Missing):
+                survey.suspects.add(reading.id)
+    return allowed(suspects=len(survey.suspects))

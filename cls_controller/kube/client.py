@@ -1,0 +1,239 @@
+"""Requests to one Kubernetes API server, as plain JSON."""
+
+import json
+import os
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+import aiohttp
+from kubernetes.aio.client.configuration import Configuration
+from kubernetes.aio.client.rest import RESTClientObject
+from yarl import URL
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.errors import TransientError
+from cls_controller.api.json_text import MAX_DEPTH, cut_off
+from cls_controller.kube.rbac import missing_rule
+from cls_controller.objects.secrets import REDACTED
+from cls_controller.objects.spellings import MIN_LENGTH
+from cls_controller.wire.calls import calling
+
+APPLY = "application/apply-patch+yaml"
+MERGE = "application/merge-patch+json"
+METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+REQUEST_SECONDS = 10
+PAGE = 200
+
+_VERBS = {"GET": "get, list and watch", "POST": "create", "PUT": "update", "PATCH": "create and patch"}
+
+
+class ApiError(TransientError):
+    """The server answered with an error. Its message may quote values, so it is only ever a detail."""
+
+    def __init__(self, method: str, path: str, code: int, status: Json) -> None:
+        reason, fix = "ApiError", ""
+        if code == 401:
+            reason, fix = "Unauthorized", "renew the credentials"
+        elif code == 403:
+            guess = f"if RBAC refused it, grant {_VERBS.get(method, method.lower())} on that resource"
+            reason, fix = "Forbidden", missing_rule(str(status.get("message", ""))) or guess
+        problem = f"the API server answered {code} to {method} {path}"
+        super().__init__(problem, fix=fix, reason=reason, detail=str(status.get("message", "")))
+        self.code = code
+        self.status = status
+
+    def names_absent(self, name: str) -> bool:
+        """An unserved API version, and any proxy, answer 404 too."""
+        return self.status.get("reason") == "NotFound" and dig(self.status, "details", "name") == name
+
+
+def timed_out(name: str) -> TransientError:
+    fix = "check that it runs and can be reached, or raise TARGET_TIMEOUT"
+    return TransientError(f"{name} does not answer in time", fix=fix, reason="TargetTimeout")
+
+
+class Remote(NamedTuple):
+    name: str
+    """For messages. Its address is a Secret's value."""
+    tls: ssl.SSLContext
+
+
+Credentials = Callable[[Configuration], Awaitable[None]]
+"""Fills in, or renews, what a configuration needs in order to be let in."""
+
+
+class KubeClient:
+    """Has its own connections and credentials: there is no process-wide default to write to the wrong cluster."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        renew: Credentials | None = None,
+        seconds: float = REQUEST_SECONDS,
+        remote: Remote | None = None,
+    ) -> None:
+        # Looking for proxies and .netrc costs a thread hop for each request.
+        configuration.client_session_kwargs = {
+            "trust_env": any(os.environ.get(name) for name in ("HTTPS_PROXY", "https_proxy")),
+            "middlewares": (_refuse_redirects,) if remote else (),
+        }
+        configuration.connection_pool_maxsize = 0
+        self._configuration = configuration
+        self._renew = renew
+        self._seconds = seconds
+        self._remote = remote
+        self._rest = RESTClientObject(configuration)
+        if remote:
+            self._rest.ssl_context = remote.tls
+        self.host = str(configuration.host).rstrip("/")
+        self.name = remote.name if remote else f"the API server at {self.host}"
+
+    async def close(self) -> None:
+        await self._rest.close()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        content_type: str = "application/json",
+        accept: str = "application/json",
+        listing: bool = False,
+    ) -> Json:
+        headers = {"Content-Type": content_type, "Accept": accept}
+        async with self._open(method, path, query, headers, body, self._seconds) as response:
+            answer = _parsed(await response.read(), listing=listing)
+        if answer is None:
+            raise TransientError(f"the API server's answer to {method} {path} is not JSON", reason="ApiError")
+        return answer
+
+    async def get(self, path: str, name: str) -> Json | None:
+        """None only if the server says that this very object is absent."""
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.names_absent(name):
+                return None
+            raise
+
+    async def pages(
+        self, path: str, selector: str = "", *, accept: str = "application/json", query: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Json]:
+        query = {**(query or {}), "limit": str(PAGE), "labelSelector": selector}
+        while True:
+            page = await self.request("GET", path, query=query, accept=accept, listing=True)
+            yield page
+            if not (token := dig(page, "metadata", "continue")):
+                return
+            query["continue"] = token
+
+    async def items(self, path: str, selector: str = "", *, accept: str = "application/json") -> AsyncIterator[Json]:
+        async for page in self.pages(path, selector, accept=accept):
+            for item in page.get("items") or []:
+                yield item
+
+    async def search(
+        self, path: str, selector: str, *, accept: str = "application/json", since: str = "0"
+    ) -> list[Json]:
+        """For a few objects among many. It asks the server's cache, which may lag back to the version `since`.
+
+        Etcd has no index of labels: the server would decode the whole kind, and in a large fleet never answer in time.
+        """
+        try:
+            query = {"labelSelector": selector, "resourceVersion": since}
+            return list((await self.request("GET", path, query=query, accept=accept, listing=True)).get("items") or [])
+        except ApiError as error:
+            # That is the answer until the cache of a new kind has filled.
+            if error.code != 429:
+                raise
+        return [item async for item in self.items(path, selector, accept=accept)]
+
+    async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:
+        async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
+            async for line in response.content:
+                if (event := _parsed(line, listing=True)) is None:
+                    raise TransientError(f"the watch of {path} was cut off", reason="ApiError")
+                yield event
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None,
+        headers: Json,
+        body: Any,
+        seconds: float,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        url = URL(f"{self.host}{path}?{urlencode(query)}" if query else f"{self.host}{path}", encoded=True)
+        try:
+            response = await self._send(method, url, headers, body, seconds)
+            if response.status == 401 and self._renew:
+                response.close()
+                await self._renew(self._configuration)
+                response = await self._send(method, url, headers, body, seconds)
+            async with response:
+                if response.status >= 300:
+                    raise ApiError(method, path, response.status, await _status(response))
+                yield response
+        except aiohttp.ClientConnectorCertificateError:
+            fix = "give the CA that signed the server's certificate, and an address that the certificate names"
+            raise TransientError(
+                f"the certificate of {self.name} is not trusted", fix=fix, reason="UntrustedCertificate"
+            ) from None
+        except (aiohttp.ClientError, OSError) as error:
+            if self._remote and isinstance(error, TimeoutError):
+                raise timed_out(self.name) from None
+            problem = f"{self.name} does not answer ({type(error).__name__})"
+            raise TransientError(
+                problem, fix="check that it runs and can be reached", reason="APIClientUnavailable"
+            ) from None
+
+    async def _send(self, method: str, url: URL, headers: Json, body: Any, seconds: float) -> aiohttp.ClientResponse:
+        headers = {**headers, "User-Agent": "cls-controller"}
+        if token := await self._configuration.get_api_key_with_prefix("BearerToken"):
+            headers["Authorization"] = token.strip()
+        timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=5)
+        # A remote server's own path is part of its address, which is a Secret's value.
+        path = str(url).removeprefix(self.host)
+        with calling("remote" if self._remote else "home", method, path) as call:
+            answer = await self._rest.request(method, url, headers=headers, body=body, _request_timeout=timeout)  # type: ignore[no-untyped-call]
+            response: aiohttp.ClientResponse = answer.response
+            call.answered(response.status)
+        return response
+
+
+async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """A Secret's server must not send the worker on to an address that the Secret could not have named."""
+    response = await send(request)
+    if 300 <= response.status < 400:
+        response.close()
+        raise ApiError(request.method, request.url.raw_path, response.status, {})
+    return response
+
+
+async def _status(response: aiohttp.ClientResponse) -> Json:
+    """A gateway's refusal may repeat the token, which no scrubber knows if it was fetched or is part of a value."""
+    body = await response.read()
+    if token := response.request_info.headers.get("Authorization", "").rpartition(" ")[2]:
+        body = body.replace(token.encode(), REDACTED.encode()) if len(token) >= MIN_LENGTH else body
+    return _parsed(body) or {}
+
+
+def _parsed(data: bytes, *, listing: bool = False) -> Json | None:
+    try:
+        value = json.loads(data)
+    except RecursionError:
+        # The API server stores deeper objects than Python reads. One of them must not hide all others of its kind.
+        if listing:
+            return _parsed(cut_off(data))
+        problem = "an object nests too deeply to be read"
+        raise TransientError(problem, fix=f"keep it within {MAX_DEPTH} levels", reason="ApiError") from None
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

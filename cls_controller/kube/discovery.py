@@ -1,0 +1,103 @@
+"""Which kinds an API server serves, and at which paths."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import PermanentError
+from cls_controller.kube.client import ApiError, KubeClient
+
+_API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
+
+
+@dataclass(frozen=True)
+class ApiResource:
+    api_version: str
+    kind: str
+    plural: str
+    namespaced: bool = True
+    has_status: bool = False
+
+    def path(self, namespace: str = "", name: str = "") -> str:
+        scope = f"/namespaces/{_segment(namespace)}" if namespace and self.namespaced else ""
+        return f"{_base(self.api_version)}{scope}/{_segment(self.plural)}" + (f"/{_segment(name)}" if name else "")
+
+
+def _base(api_version: str) -> str:
+    if not _API_VERSION.fullmatch(api_version):
+        raise PermanentError("an apiVersion is malformed", fix="write it like v1 or apps/v1", reason="InvalidObject")
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+
+def _segment(name: str) -> str:
+    if name in (".", "..") or "/" in name or "%" in name or len(name) > 1000 or not name.isprintable():
+        problem = "a name or namespace is not one that Kubernetes allows"
+        raise PermanentError(problem, fix="keep / and % and control characters out of it", reason="InvalidObject")
+    return quote(name, safe="")
+
+
+async def cluster_identity(client: KubeClient) -> str:
+    """kube-system is made with the cluster and cannot be deleted."""
+    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+
+
+class Discovery:
+    """Remembers what it has found, and asks again on every miss, so a new CRD needs no restart."""
+
+    def __init__(self, client: KubeClient) -> None:
+        self._client = client
+        self._known: dict[str, dict[str, ApiResource]] = {}
+        self._asking = asyncio.Lock()
+
+    async def find(self, api_version: str, kind: str) -> ApiResource | None:
+        if kind not in self._known.get(api_version, ()):
+            async with self._asking:
+                if kind not in self._known.get(api_version, ()):
+                    await self._ask(api_version)
+        return self._known.get(api_version, {}).get(kind)
+
+    async def find_in_group(self, group: str, kind: str) -> ApiResource | None:
+        """In whichever version is served now."""
+        served = await self._optional(f"/apis/{_segment(group)}") if group else {}
+        for version in served.get("versions", []):
+            self.forget(version["groupVersion"])
+            if resource := await self.find(version["groupVersion"], kind):
+                return resource
+        return None
+
+    async def find_any(self, api_version: str, kind: str) -> ApiResource | None:
+        """The version may be `*`, for whichever is served."""
+        group, _, version = api_version.rpartition("/")
+        if version != "*":
+            return await self.find(api_version, kind)
+        known = (kinds[kind] for name, kinds in self._known.items() if name.startswith(f"{group}/") and kind in kinds)
+        return next(known, None) or await self.find_in_group(group, kind)
+
+    def forget(self, api_version: str) -> None:
+        self._known.pop(api_version, None)
+
+    async def _ask(self, api_version: str) -> None:
+        listed = (await self._optional(_base(api_version))).get("resources", [])
+        names = {each["name"] for each in listed}
+        if listed:
+            self._known[api_version] = {
+                each["kind"]: ApiResource(
+                    api_version,
+                    each["kind"],
+                    each["name"],
+                    each["namespaced"],
+                    f"{each['name']}/status" in names,
+                )
+                for each in listed
+                if "/" not in each["name"]
+            }
+
+    async def _optional(self, path: str) -> Json:
+        try:
+            return await self._client.request("GET", path)
+        except ApiError as error:
+            if error.code == 404:
+                return {}
+            raise

@@ -1,0 +1,78 @@
+"""Leader election on a Lease.
+
+The kubernetes package's own election never releases its Lease, and loads every typed model to hold it.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from cls_controller.api.base import Json, utc_now
+from cls_controller.api.errors import ControllerError
+from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource
+
+LEASES = ApiResource("coordination.k8s.io/v1", "Lease", "leases")
+
+
+class Lease:
+    """Two holders for a moment are harmless here: both would only wake instances."""
+
+    def __init__(self, client: KubeClient, namespace: str, name: str, identity: str, seconds: int = 15) -> None:
+        self.retry_seconds = seconds / 7
+        self._client = client
+        self._namespace = namespace
+        self._name = name
+        self._identity = identity
+        self._seconds = seconds
+        # Expiry is judged by our own clock: how long the Lease has not been seen to change.
+        self._seen = ("", 0.0)
+
+    async def try_to_hold(self) -> bool:
+        lease = await self._read()
+        if lease and lease["spec"].get("holderIdentity") not in (None, "", self._identity):
+            version = lease["metadata"]["resourceVersion"]
+            if self._seen[0] != version:
+                self._seen = (version, time.monotonic())
+            if time.monotonic() - self._seen[1] < lease["spec"].get("leaseDurationSeconds", self._seconds):
+                return False
+        return await self._write(lease, self._identity)
+
+    async def keep(self) -> None:
+        """Returns once another holds the Lease. While the API server is away nobody can take it."""
+        while True:
+            await asyncio.sleep(self.retry_seconds * 2)
+            with suppress(ControllerError):
+                if not await self.try_to_hold():
+                    return
+
+    async def release(self) -> None:
+        with suppress(ControllerError, TimeoutError):
+            async with asyncio.timeout(2):
+                lease = await self._read()
+                if lease and lease["spec"].get("holderIdentity") == self._identity:
+                    await self._write(lease, "")
+
+    async def _read(self) -> Json | None:
+        return await self._client.get(LEASES.path(self._namespace, self._name), self._name)
+
+    async def _write(self, lease: Json | None, holder: str) -> bool:
+        body = {
+            "apiVersion": LEASES.api_version,
+            "kind": LEASES.kind,
+            "metadata": lease["metadata"] if lease else {"name": self._name},
+            "spec": {
+                "holderIdentity": holder,
+                "leaseDurationSeconds": self._seconds,
+                "renewTime": utc_now().strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            },
+        }
+        try:
+            await self._client.request(
+                "PUT" if lease else "POST", LEASES.path(self._namespace, self._name if lease else ""), body
+            )
+        except ApiError as error:
+            if error.code == 409:
+                return False
+            raise
+        return True

@@ -1,0 +1,132 @@
+"""A watch that never gives up and never misses a disappearance."""
+
+import asyncio
+import random
+import re
+import time
+from collections.abc import Callable
+
+import structlog
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.errors import ControllerError, TransientError
+from cls_controller.kube.client import ApiError, KubeClient
+
+log = structlog.get_logger()
+
+Name = tuple[str, str]
+"""Namespace and name."""
+
+
+class Watch:
+    """Calls `changed` with each object, or with None once it is gone. It keeps names and versions, not objects."""
+
+    def __init__(
+        self,
+        client: KubeClient,
+        path: str,
+        changed: Callable[[Name, Json | None], None],
+        *,
+        selector: str = "",
+        name: str = "",
+        heard: Callable[[], None] = lambda: None,
+        listed: Callable[[], None] = lambda: None,
+        deleted: Callable[[Json], None] = lambda body: None,
+        seconds: int = 60,
+    ) -> None:
+        self.path = path
+        self.synced = asyncio.Event()
+        self._client = client
+        self._changed = changed
+        self._selector = selector
+        self._fields = {"fieldSelector": "metadata.name=" + re.sub(r"([\\,=])", r"\\\1", name)} if name else {}
+        self._heard = heard
+        self._listed = listed
+        self._deleted = deleted
+        self._seconds = seconds
+        self._versions: dict[Name, str] = {}
+        self._last_contact = time.monotonic()
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the server was last heard from."""
+        return time.monotonic() - self._last_contact
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            try:
+                version = await self._list()
+                while True:
+                    began = time.monotonic()
+                    version = await self._follow(version)
+                    failures = 0
+                    # A proxy that ends every stream at once must not be asked without pause.
+                    await asyncio.sleep(max(0, began + 1 - time.monotonic()))
+            # Listing again after any failure also covers a server that came back with another history.
+            except ControllerError as error:
+                if not (isinstance(error, ApiError) and error.code == 410):
+                    log.warning("watch interrupted", path=self.path, problem=str(error))
+                await asyncio.sleep(min(0.2 * 2**failures, 10) * random.uniform(0.5, 1))
+                failures = min(failures + 1, 10)
+
+    async def _list(self) -> str:
+        present: set[Name] = set()
+        version = ""
+        async for page in self._client.pages(self.path, self._selector, query=self._fields):
+            if not (version := dig(page, "metadata", "resourceVersion")):
+                # Metrics and other computed kinds can be listed, but have no history to follow.
+                raise TransientError(f"{self.path} cannot be watched, so timers and sweeps serve it", reason="ApiError")
+            for item in page.get("items") or []:
+                # Items of built-in lists do not say what they are.
+                typed = {"apiVersion": page["apiVersion"], "kind": page["kind"].removesuffix("List"), **item}
+                present.add(self._put(typed))
+        for name in self._versions.keys() - present:
+            self._remove(name)
+        self._note_contact()
+        self.synced.set()
+        self._listed()
+        return version
+
+    async def _follow(self, version: str) -> str:
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "labelSelector": self._selector,
+            "timeoutSeconds": str(self._seconds),
+            **self._fields,
+        }
+        # The server ends the stream on time, so a longer silence is a dropped connection.
+        async for event in self._client.stream(self.path, query, self._seconds * 1.25 + 1):
+            body = event["object"]
+            if event["type"] == "ERROR":
+                raise ApiError("GET", self.path, body.get("code", 500), body)
+            version = body["metadata"]["resourceVersion"]
+            self._note_contact()
+            if event["type"] == "DELETED":
+                self._remove(_name(body))
+                self._deleted(body)
+            elif event["type"] != "BOOKMARK":
+                self._put(body)
+        self._note_contact()
+        return version
+
+    def _note_contact(self) -> None:
+        self._last_contact = time.monotonic()
+        self._heard()
+
+    def _put(self, body: Json) -> Name:
+        name, version = _name(body), body["metadata"]["resourceVersion"]
+        if self._versions.get(name) != version:
+            self._versions[name] = version
+            self._changed(name, body)
+        return name
+
+    def _remove(self, name: Name) -> None:
+        if self._versions.pop(name, None) is not None:
+            self._changed(name, None)
+
+
+def _name(body: Json) -> Name:
+    return body["metadata"].get("namespace", ""), body["metadata"]["name"]

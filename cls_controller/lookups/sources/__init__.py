@@ -1,0 +1,1 @@
+"""Archives of templates in a Flux source, a ConfigMap or a Secret."""

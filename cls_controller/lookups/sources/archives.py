@@ -1,0 +1,126 @@
+"""Reading a gzipped tar that somebody else made. Nothing here touches the disk."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from cls_controller.api.errors import PermanentError
+from cls_controller.lookups.sources.tarballs import MAX_RECORDS, Damaged, Member, TooManyRecords, members, unzipped
+
+MIB = 1024 * 1024
+MAX_DEPTH = 50
+MAX_NAME = 255
+MAX_PATH = 768
+"""Bytes. With a temporary folder in front, it still fits every system's limit."""
+_LONGEST_SPELLING = 2 * MAX_PATH
+"""With `./` and doubled slashes, which do not count."""
+
+Files = dict[PurePosixPath, bytes]
+
+
+@dataclass(frozen=True)
+class ArchiveLimits:
+    mebibytes: int
+    """Packed, and unpacked."""
+    entries: int
+
+    def check_size(self, size: int) -> None:
+        if size > self.mebibytes * MIB:
+            problem = f"the archive holds more than {self.mebibytes} MiB"
+            raise _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_SOURCE_MIB")
+
+    def check_entries(self, entries: int) -> None:
+        if entries > self.entries:
+            problem = f"the archive has more than {self.entries} files and folders"
+            raise _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_FILES")
+
+
+def inner_path(text: str) -> PurePosixPath:
+    """A leading slash means the archive's root."""
+    path = PurePosixPath(text.lstrip("/"))
+    if ".." in path.parts:
+        raise PermanentError("the path has a .. segment", fix="name a folder inside the source", reason="InvalidPath")
+    return path
+
+
+def missing_path(path: PurePosixPath) -> PermanentError:
+    return PermanentError(f"there is no {_shown(path)} in it", fix="correct the path", reason="InvalidPath")
+
+
+def files_under(archive: bytes, path: PurePosixPath, limits: ArchiveLimits) -> Files:
+    """The files in the folder `path`, named from there; or the one file that `path` is."""
+    try:
+        files, others = _read(archive, limits)
+    except Damaged:
+        raise _refused("the archive is truncated, or is not a gzipped tar", "pack it again with tar -czf") from None
+    except TooManyRecords:
+        problem = f"a file in the archive has more than {MAX_RECORDS} extended attributes"
+        raise _refused(problem, "pack it again with tar --no-xattrs") from None
+    if path in files:
+        return {PurePosixPath(path.name): files[path]}
+    inside = {name: member for name, member in others.items() if name.is_relative_to(path)}
+    for name, member in inside.items():
+        # ytt refuses links too. Dropping one would give output that looks whole and is not.
+        if not member.is_folder:
+            raise _refused(f"{_shown(name)} is a link or a special file", "pack what it stands for, with tar -h")
+    chosen = {name.relative_to(path): content for name, content in files.items() if name.is_relative_to(path)}
+    if path.parts and not chosen and not inside:
+        raise missing_path(path)
+    return chosen
+
+
+def _read(archive: bytes, limits: ArchiveLimits) -> tuple[Files, dict[PurePosixPath, Member]]:
+    files: Files = {}
+    others: dict[PurePosixPath, Member] = {}
+    folders: set[tuple[str, ...]] = {()}
+    size = 0
+    for count, member in enumerate(members(_plain(archive, limits)), 1):
+        name = _member_path(member.name)
+        folders.update(name.parts[:depth] for depth in range(len(name.parts)))
+        limits.check_entries(max(count, len(folders)))
+        # macOS packs each file's attributes beside it, under a name that ytt would take for YAML.
+        if name.name.startswith("._"):
+            continue
+        content = member.content
+        if member.copy_of is not None and len(member.copy_of) <= _LONGEST_SPELLING:
+            content = files.get(PurePosixPath(member.copy_of))
+        if content is None:
+            others[name] = member
+        else:
+            # Hard links take more room on disk than in the archive.
+            limits.check_size(size := size + len(content))
+            files[name] = content
+    if both := [name for name in files if name.parts in folders]:
+        raise _refused(f"{_shown(min(both))} is both a file and a folder", "pack it again")
+    return files, others
+
+
+def _plain(archive: bytes, limits: ArchiveLimits) -> bytes:
+    """Unzipped first, so that the limit also covers tar's headers, which may claim any size."""
+    pieces, size = [], 0
+    for stream, piece in unzipped(archive):
+        limits.check_entries(stream)
+        limits.check_size(size := size + len(piece))
+        pieces.append(piece)
+    return b"".join(pieces)
+
+
+def _member_path(text: str) -> PurePosixPath:
+    path = PurePosixPath(text[:_LONGEST_SPELLING])
+    if path.is_absolute() or ".." in path.parts:
+        raise _refused(f"{_shown(path)} reaches outside the archive's folder", "pack it with tar -C <folder> .")
+    if "\0" in text:
+        raise _refused(f"the name {_shown(path)} is malformed", "rename it")
+    names = str(path).encode(errors="surrogateescape").split(b"/")
+    too_long = len(text) > _LONGEST_SPELLING or len(b"/".join(names)) > MAX_PATH or max(map(len, names)) > MAX_NAME
+    if too_long or len(names) > MAX_DEPTH:
+        limit = f"{MAX_NAME} bytes for a name, and {MAX_PATH} bytes and {MAX_DEPTH} levels for a path"
+        raise _refused(f"{_shown(path)} is too long or too deep: the limits are {limit}", "rename it")
+    return path
+
+
+def _shown(path: PurePosixPath) -> str:
+    return repr(str(path)[:200])
+
+
+def _refused(problem: str, fix: str) -> PermanentError:
+    return PermanentError(problem, fix=fix, reason="InvalidArchive")

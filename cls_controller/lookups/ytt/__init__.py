@@ -1,0 +1,1 @@
+"""The output of ytt as a lookup, or as a resource's template."""

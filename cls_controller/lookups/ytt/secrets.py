@@ -1,0 +1,71 @@
+"""What ytt may have made of secret values. We cannot see inside it, so we look for words that it was not given."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from cls_controller.api.base import Json
+from cls_controller.lookups.sources.archives import Files
+from cls_controller.objects.secrets import REDACTED
+from cls_controller.templates.secret_values import Secret
+
+_WORD = re.compile(r"[^\W_]+")
+_CHUNK = re.compile(r"""[^\s"']+""")
+_RUN = re.compile(rf"{REDACTED}(?:[ \"']+{REDACTED})+")
+_YTTS_OWN = (
+    "a an and argument arguments array assert at attribute be binary bool but by call cannot data declared dict did "
+    "document error expected fail failed false field file float following for found function given got has hint in "
+    "index int invalid is item key line list load map match mean method missing module must no node nodes none not "
+    "null number of on one op operation or order out overlay overlaying parameter range schema string struct "
+    "template the to toplevel true type undefined unexpected unknown unmarshaling validating value values want was "
+    "with wrong yaml you ytt"
+)
+
+
+def derived_texts(output: str, files: Files, values: Json) -> list[str]:
+    """The parts of the output that neither the templates nor the values spell out."""
+    known = _words([*_texts_of(files), *(str(leaf) for leaf in _leaves(values)), "true false null"])
+    found: dict[str, None] = {}
+    for chunk in _CHUNK.findall(output):
+        if new := [word for word in _WORD.findall(chunk) if word not in known]:
+            found.update(dict.fromkeys([chunk, *new]))
+    # A piece of a secret is spelt out by the values, but not recognized as the whole would be.
+    pieces = _words(str(leaf) for leaf in _leaves(values) if isinstance(leaf, Secret)) - _public_words(files, values)
+    whole = {str(leaf) for leaf in _leaves(values)}
+    return [*found, *sorted((pieces - whole) & _words([output]))]
+
+
+def safe_error(error: str, files: Files, values: Json) -> str:
+    """Only the words of the templates, of the public values and of ytt itself."""
+    known, own = _public_words(files, values), set(_YTTS_OWN.split())
+
+    def is_known(word: str) -> bool:
+        return word in known or word.lower() in own or (word.isdigit() and len(word) < 4)
+
+    def shown(chunk: re.Match[str]) -> str:
+        return chunk[0] if all(map(is_known, _WORD.findall(chunk[0]))) else REDACTED
+
+    return _RUN.sub(REDACTED, _CHUNK.sub(shown, error))
+
+
+def public_part(values: Json) -> str:
+    return json.dumps([leaf for leaf in _leaves(values) if not isinstance(leaf, Secret)])
+
+
+def _public_words(files: Files, values: Json) -> set[str]:
+    return _words([*_texts_of(files), *(str(leaf) for leaf in _leaves(values) if not isinstance(leaf, Secret))])
+
+
+def _texts_of(files: Files) -> list[str]:
+    return [text for name, content in files.items() for text in (str(name), content.decode(errors="replace"))]
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in _WORD.findall(text)}
+
+
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [*value, *_leaves(list(value.values()))]
+    return [leaf for item in value for leaf in _leaves(item)] if isinstance(value, list) else [value]

@@ -1,0 +1,1 @@
+"""Facts about one Kubernetes object, and the inventory of an instance's objects."""

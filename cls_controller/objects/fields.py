@@ -1,0 +1,161 @@
+"""Field ownership under server-side apply: what is ours on a live object, and what we send."""
+
+import base64
+import copy
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.digests import InstallationKey
+from cls_controller.objects.labels import CONTROLLER
+from cls_controller.objects.manifests import kind_of
+from cls_controller.objects.secrets import is_secret
+from cls_controller.rules import Path
+from cls_controller.rules.paths import Segment, step
+
+MANAGER = "cls-controller"
+SHARED_MANAGER = "cls-controller-shared"
+"""Under its own name, so that applying a shared object never strips an owner's stamp."""
+TERMINATING = "terminating"
+SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
+
+
+def normalized(manifest: Json, namespace: str) -> Json:
+    """As the server will hold it. `namespace` is empty for a cluster-scoped kind."""
+    metadata = {key: value for key, value in manifest["metadata"].items() if key not in (*SET_BY_SERVER, "namespace")}
+    # A section left empty, such as `labels:`, means nothing to kubectl, but would claim the whole map here.
+    metadata = {key: value for key, value in metadata.items() if value is not None}
+    result = {**manifest, "metadata": {**metadata, "namespace": namespace} if namespace else metadata}
+    texts = result.get("stringData")
+    if is_secret(result) and isinstance(texts, dict) and all(isinstance(text, str) for text in texts.values()):
+        # The server tracks `stringData` but stores `data`, so a dropped or edited key would go unnoticed.
+        encoded = {
+            key: base64.b64encode(text.encode(errors="replace")).decode()
+            for key, text in result.pop("stringData").items()
+        }
+        result["data"] = {**result["data"], **encoded} if isinstance(result.get("data"), dict) else encoded
+    return result
+
+
+def without_ttl(manifest: Json) -> tuple[Json, int | None]:
+    """A Job that its TTL removes before we have seen its outcome would be run again."""
+    ttl = dig(manifest, "spec", "ttlSecondsAfterFinished")
+    if kind_of(manifest) != ("batch", "Job") or type(ttl) is not int or not 0 <= ttl < 2**31:
+        return manifest, None
+    return {
+        **manifest,
+        "spec": {key: value for key, value in manifest["spec"].items() if key != "ttlSecondsAfterFinished"},
+    }, ttl
+
+
+def with_live_values(manifest: Json, live: Json, ignored: Sequence[str], manager: str = MANAGER) -> Json:
+    """Send ignored fields back as they are. Leaving out a field that we own would delete it."""
+    result = copy.deepcopy(manifest) if ignored else manifest
+    for text in ignored:
+        pairs: list[tuple[Any, Any]] = [(result, live)]
+        segments = Path(text).segments
+        if is_secret(manifest) and segments[0] == "stringData":
+            segments[0] = "data"
+        _keep_if_ours(result, live, segments, _fields_of(live, manager) or {})
+        *parents, last = segments
+        for segment in parents:
+            pairs = [(ours[key], _twin(ours, key, theirs)) for ours, theirs in pairs for _, key in step(ours, segment)]
+        for ours, theirs in pairs:
+            for _, key in reversed(step(ours, last)):
+                if (value := _twin(ours, key, theirs)) is None:
+                    del ours[key]
+                else:
+                    ours[key] = value
+    return result
+
+
+def _keep_if_ours(manifest: Json, live: Json, segments: Sequence[Segment], fields: Json) -> None:
+    """Put back a field that the template has dropped. One that only others own is safe without, and stays theirs."""
+    keys = [segment for segment in segments if isinstance(segment, str)]
+    if len(keys) < len(segments) or dig(fields, *(f"f:{key}" for key in keys)) is None:
+        return
+    place: Any = manifest
+    for key in keys[:-1]:
+        if place.get(key) is None:
+            place[key] = {}
+        if not isinstance(place := place[key], dict):
+            return
+    place.setdefault(keys[-1], dig(live, *keys))
+
+
+def _twin(ours: Any, key: str | int, theirs: Any) -> Any:
+    """What `theirs` has in the place of ours[key]. List items are matched by name, since others may add their own."""
+    if isinstance(key, int) and isinstance(theirs, list) and (name := dig(ours[key], "name")):
+        return next((item for item in theirs if dig(item, "name") == name), None)
+    return next((theirs[key] for _ in step(theirs, key)), None)
+
+
+def owned_digest(body: Json, key: InstallationKey, manager: str = MANAGER) -> str:
+    """Of the fields that we manage, and their values. Server defaults and others' fields do not move it."""
+    fields = _fields_of(body, manager)
+    return "" if fields is None else key.digest(_project(fields, body))
+
+
+def _fields_of(body: Json, manager: str) -> Json | None:
+    for entry in body["metadata"].get("managedFields") or []:
+        if entry.get("manager") == manager and entry.get("operation") == "Apply":
+            return entry.get("fieldsV1") or {}
+    return None
+
+
+def _project(fields: Json, value: Any) -> Any:
+    if not fields:
+        return value
+    projection = {}
+    for name, children in fields.items():
+        if name.startswith("f:"):
+            projection[name] = _project(children, dig(value, name[2:]))
+        elif name.startswith("k:") and isinstance(value, list):
+            keys = json.loads(name[2:]).items()
+            item = next((each for each in value if all(dig(each, key) == wanted for key, wanted in keys)), None)
+            projection[name] = _project(children, item)
+        else:
+            projection[name] = None
+    return projection
+
+
+def seen_digest(body: Json | None, key: InstallationKey, owned: str | None = None) -> str:
+    """Moves whenever a pass would see or do something else. The worker and the starter must agree on it."""
+    if body is None:
+        return ""
+    if body["metadata"].get("deletionTimestamp"):
+        return TERMINATING
+    owned = owned_digest(body, key) if owned is None else owned
+    return key.digest([body["metadata"]["uid"], owned, body.get("status")])
+
+
+def taken_over(body: Json) -> list[Json] | None:
+    """The object's managedFields with the original's share made ours, so that a field dropped from a template goes.
+
+    The original is known by the label that it wrote, since its manager's name is only that of its binary.
+    """
+    entries = body["metadata"].get("managedFields") or []
+    for entry in entries:
+        wrote_label = dig(entry, "fieldsV1", "f:metadata", "f:labels", f"f:{CONTROLLER}") is not None
+        if wrote_label and entry.get("operation") == "Update" and entry.get("manager") != MANAGER:
+            others = [each for each in entries if each is not entry and each.get("manager") != MANAGER]
+            return [*others, {**entry, "manager": MANAGER, "operation": "Apply"}]
+    return None
+
+
+def read_digest(body: Json, key: InstallationKey) -> str:
+    """Of an object that was looked up, the same whether it came from a GET, a list or a watch."""
+    metadata = {
+        name: value for name, value in body["metadata"].items() if name not in ("managedFields", "resourceVersion")
+    }
+    return key.digest({**body, "apiVersion": None, "kind": None, "metadata": metadata})
+
+
+def is_same(one: Json, other: Json) -> bool:
+    return content_of(one) == content_of(other)
+
+
+def content_of(body: Json) -> Json:
+    metadata = {key: value for key, value in body["metadata"].items() if key not in SET_BY_SERVER}
+    return {**body, "metadata": metadata}

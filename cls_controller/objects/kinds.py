@@ -1,0 +1,42 @@
+"""What we assume of a kind, having no discovery. The agent's first answer corrects plural and scope."""
+
+from collections.abc import Sequence
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.objects.manifests import kind_of
+
+_CLUSTER_SCOPED = {
+    *("Namespace", "Node", "PersistentVolume", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition"),
+    *("APIService", "StorageClass", "CSIDriver", "PriorityClass", "RuntimeClass", "IngressClass"),
+    *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+    *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
+}
+
+
+def is_built_in(group: str) -> bool:
+    return "." not in group or group.endswith(".k8s.io")
+
+
+def locate(document: Json, documents: Sequence[Json], default_namespace: str) -> Tracked:
+    group, kind = kind_of(document)
+    plural, namespaced = _plural(kind.lower()), not (is_built_in(group) and kind in _CLUSTER_SCOPED)
+    for spec in (each.get("spec") for each in documents if each["kind"] == "CustomResourceDefinition"):
+        if (dig(spec, "group"), dig(spec, "names", "kind")) == (group, kind):
+            plural, namespaced = str(dig(spec, "names", "plural")), dig(spec, "scope") == "Namespaced"
+    metadata = document["metadata"]
+    namespace = (metadata.get("namespace") or default_namespace) if namespaced else ""
+    return Tracked(
+        api_version=document["apiVersion"], kind=kind, plural=plural, namespace=namespace, name=metadata["name"]
+    )
+
+
+def expects_status(key: ObjectKey) -> bool:
+    """Calling a custom resource ready before its operator has seen it is the worse mistake."""
+    return not is_built_in(key.group)
+
+
+def _plural(kind: str) -> str:
+    if kind.endswith("y") and kind[-2:-1] not in "aeiou":
+        return f"{kind[:-1]}ies"
+    return f"{kind}es" if kind.endswith(("s", "x", "ch", "sh")) else f"{kind}s"

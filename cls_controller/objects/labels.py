@@ -1,0 +1,159 @@
+"""The labels on applied objects, and what they prove.
+
+Ownership is in labels rather than annotations because a changed annotation raises a Deployment's generation.
+"""
+
+from collections.abc import Mapping
+
+from cls_controller.api.base import GROUP, Json, dig
+from cls_controller.api.digests import shorten_name
+from cls_controller.api.errors import NotYet
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import ObjectKey, Origin
+from cls_controller.api.refs import SubjectRef
+from cls_controller.api.targets import OwnedByAnother, Owner
+from cls_controller.objects.manifests import stores_data
+
+CONTROLLER = f"{GROUP}/controller"
+CONFIG = f"{GROUP}/config"
+CLUSTER_ID = f"{GROUP}/cluster-id"
+NODEPOOL_ID = f"{GROUP}/nodepool-id"
+ORGANIZATION = f"{GROUP}/organization"
+SUBJECT_KIND = f"{GROUP}/subject-kind"
+SUBJECT_UID = f"{GROUP}/subject-uid"
+INSTANCE = f"{GROUP}/instance"
+ORIGIN = f"{GROUP}/origin"
+SHARED = f"{GROUP}/shared"
+ADOPT = f"{GROUP}/adopt"
+DRAWS = f"{GROUP}/draws"
+"""An annotation."""
+
+_MARKS = {
+    *(CONTROLLER, INSTANCE, ORIGIN, CLUSTER_ID, NODEPOOL_ID, ORGANIZATION, SUBJECT_KIND, SUBJECT_UID),
+    *("cluster-id", "cluster-generation", "nodepool-id", "nodepool-generation"),
+}
+
+
+def labels_of(body: Json) -> Mapping[str, str]:
+    return body["metadata"].get("labels") or {}
+
+
+def stamp(owner: Owner, origin: Origin) -> dict[str, str]:
+    return {INSTANCE: owner.ref.stamp, ORIGIN: origin}
+
+
+def stamped(manifest: Json, owner: Owner, origin: Origin) -> Json:
+    labels = {**owner.labels, CONTROLLER: shorten_name(owner.controller), **stamp(owner, origin)}
+    metadata = {**manifest["metadata"], "labels": {**labels_of(manifest), **labels}}
+    if labels[CONTROLLER] != owner.controller:
+        metadata["annotations"] = {**(metadata.get("annotations") or {}), CONTROLLER: owner.controller}
+    return {**manifest, "metadata": metadata}
+
+
+def with_owner_reference(manifest: Json, owner: Owner) -> Json:
+    """Where that is legal. Never on what stores data: the garbage collector would delete it without asking."""
+    metadata = manifest["metadata"]
+    if not owner.reference or owner.namespace not in ("", metadata.get("namespace")) or stores_data(manifest):
+        return manifest
+    written = metadata.get("ownerReferences") or []
+    if not isinstance(written, list) or any(dig(each, "uid") == owner.reference["uid"] for each in written):
+        return manifest
+    return {**manifest, "metadata": {**metadata, "ownerReferences": [*written, owner.reference]}}
+
+
+def letting_go(body: Json, owner: Owner) -> Json:
+    """A merge patch for the object's metadata."""
+    patch: Json = {"labels": dict.fromkeys(marks_on(body))}
+    if dig(body, "metadata", "annotations", DRAWS):
+        patch["annotations"] = {DRAWS: None}
+    references = body["metadata"].get("ownerReferences") or []
+    if len(others := [each for each in references if each["uid"] != owner.ref.subject.id]) < len(references):
+        patch["ownerReferences"] = others
+    return patch
+
+
+def handing_to(heir: Instance) -> dict[str, str | None]:
+    """The heir adds the rest of its labels if it renders the object."""
+    return {**dict.fromkeys(_MARKS - {CONTROLLER}), INSTANCE: heir.ref.stamp, ORIGIN: "created"}
+
+
+def marked_shared(manifest: Json) -> Json:
+    return {
+        **manifest,
+        "metadata": {**manifest["metadata"], "labels": {**labels_of(manifest), SHARED: "true"}},
+    }
+
+
+def marks_on(body: Json) -> list[str]:
+    """What letting go removes. Left without our stamp, the original's labels would say that it created the object."""
+    return [name for name in labels_of(body) if name in _MARKS]
+
+
+def labelled_subject(labels: Mapping[str, str]) -> SubjectRef | None:
+    """The subject that the labels name, be they ours or the original's."""
+    if SUBJECT_UID in labels and INSTANCE in labels:
+        return SubjectRef(kind=labels.get(SUBJECT_KIND, "object"), id=labels[SUBJECT_UID])
+    for kind, label in (("nodepool", NODEPOOL_ID), ("cluster", CLUSTER_ID)):
+        if label in labels and CONTROLLER in labels:
+            return SubjectRef(kind=kind, id=labels[label])
+    return None
+
+
+def is_inherited(body: Json, owner: Owner) -> bool:
+    """Made by the original for this instance, and not yet stamped."""
+    labels = labels_of(body)
+    ours = labels.get(CONTROLLER) == owner.controller and labelled_subject(labels) == owner.ref.subject
+    return ours and INSTANCE not in labels and not is_derived(body)
+
+
+def is_derived(body: Json) -> bool:
+    """Controllers copy labels to what they make: a Service's to its EndpointSlices, say."""
+    return any(reference.get("controller") for reference in body["metadata"].get("ownerReferences") or [])
+
+
+def origin_of(body: Json, owner: Owner) -> Origin | None:
+    """What the object itself says of how this instance came by it; None if it bears no mark of ours."""
+    labels = labels_of(body)
+    if owner.has_stamp(labels.get(INSTANCE)):
+        return "created" if labels.get(ORIGIN) == "created" else "found"
+    return "created" if is_inherited(body, owner) else None
+
+
+def may_adopt(body: Json, owner: Owner) -> bool:
+    """Whoever writes a namespaced subject chooses names, so an object that we find must itself name that subject."""
+    metadata = body["metadata"]
+    owners = [each["uid"] for each in metadata.get("ownerReferences") or []]
+    return not owner.namespace or owner.ref.subject.id in (labels_of(body).get(ADOPT), metadata.get("uid"), *owners)
+
+
+def not_adopted(key: ObjectKey, owner: Owner) -> NotYet:
+    fix = f"choose another name, or hand it over with the label {ADOPT}={owner.ref.subject.id}"
+    return NotYet(f"{key} exists and was not made for this subject", fix=fix, reason="AlreadyExists")
+
+
+def owned_by_another(key: ObjectKey, body: Json, other: str, fix: str) -> OwnedByAnother:
+    error = OwnedByAnother(f"{key} belongs to {other}", fix=fix)
+    error.subject = labelled_subject(labels_of(body))
+    return error
+
+
+def is_proven(body: Json, owner: Owner, uid: str) -> bool:
+    """Whether it is this instance's. Labels can be copied, so the UID must agree too, once we have recorded one."""
+    return origin_of(body, owner) is not None and uid in ("", body["metadata"]["uid"])
+
+
+def is_deletable(body: Json, owner: Owner) -> bool:
+    return origin_of(body, owner) == "created" and SHARED not in labels_of(body)
+
+
+def other_owner(body: Json, owner: Owner) -> str | None:
+    """In words, the instance that has this object already."""
+    labels = labels_of(body)
+    subject = labelled_subject(labels)
+    if INSTANCE in labels:
+        if owner.has_stamp(labels[INSTANCE]):
+            return None
+    elif not subject or is_derived(body) or is_inherited(body, owner):
+        return None
+    whose = f"{subject.kind} {subject.id}" if subject else "another subject"
+    return f"{labels.get(CONTROLLER, 'another config')} for {whose}"

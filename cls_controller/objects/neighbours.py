@@ -1,0 +1,96 @@
+"""Instances that bear on each other: those that share a Namespace or a CRD, and those of one subject's name."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cls_controller.api.base import GROUP
+from cls_controller.api.digests import digest
+from cls_controller.api.instance import Ending, Instance, InstanceSpec
+from cls_controller.api.inventory import Entry, ObjectKey, Tracked, group_of
+from cls_controller.objects.inventory import Inventory, may_delete
+from cls_controller.objects.manifests import CRD, NAMESPACE, holds_others
+
+INDEX = f"index.{GROUP}/"
+"""Labels with this prefix let the API server find an instance's neighbours."""
+INDEXED = f"{INDEX}format"
+HOLDER = "holder"
+
+
+class Use(NamedTuple):
+    instance: Instance
+    entry: Entry
+    tracked: Tracked
+
+
+@dataclass(frozen=True)
+class Tenants:
+    """Who else needs a Namespace or a CRD."""
+
+    kept: bool
+    """It holds something that no instance will delete."""
+    awaited: Instance | None
+    others: Sequence[Instance]
+    """The best heir first."""
+
+
+def containers_of(tracked: Tracked) -> Iterator[ObjectKey]:
+    """The objects whose deletion would take this one along."""
+    if tracked.namespace:
+        yield ObjectKey(*NAMESPACE, "", tracked.namespace)
+    if "." in tracked.key.group:
+        yield ObjectKey(*CRD, "", f"{tracked.plural}.{tracked.key.group}")
+
+
+def container_label(cluster: str, container: ObjectKey) -> str:
+    return INDEX + digest([cluster, container])
+
+
+def name_label(spec: InstanceSpec) -> str:
+    """The same for a Kubernetes subject and for another that has taken its name."""
+    locator = spec.locator
+    name = [group_of(locator.api_version), locator.namespace, locator.name] if locator else spec.subject.id
+    return INDEX + digest([spec.subject.kind, name])
+
+
+def index_labels(instance: Instance) -> dict[str, str]:
+    objects = Inventory(instance.status).objects
+    used = {(entry.receipt.cluster, each) for entry, tracked in objects for each in containers_of(tracked)}
+    held = {(entry.receipt.cluster, tracked.key) for entry, tracked in objects if holds_others(tracked.key[:2])}
+    labels = {INDEXED: "1"}
+    if locator := instance.spec.locator:
+        labels[name_label(instance.spec)] = ""
+        used |= {("", ObjectKey(*NAMESPACE, "", locator.namespace))} if locator.namespace else set()
+    return labels | {container_label(*each): HOLDER if each in held else "" for each in used | held}
+
+
+def holders_among(instances: Sequence[Instance], clusters: Collection[str], container: ObjectKey) -> list[Use]:
+    return [use for use in _uses(instances, clusters) if use.tracked.key == container]
+
+
+def tenants_among(
+    others: Sequence[Instance], clusters: Collection[str], container: ObjectKey, own: Instance, ending: Ending | None
+) -> Tenants:
+    uses = [use for use in _uses(others, clusters) if container in containers_of(use.tracked)]
+    houses_subject = "" in clusters and any(
+        each.spec.locator and container == (*NAMESPACE, "", each.spec.locator.namespace) for each in [own, *others]
+    )
+    kept = any(use.tracked.uid and not may_delete(use.entry, use.tracked) for use in uses)
+    users = list({use.instance.ref: use.instance for use in uses}.values())
+    # If only this config leaves the subject, the subject's other configs have no reason to clean up.
+    family = [] if ending in ("deselected", "configDeleted") else [each for each in users if _goes_with(each, own)]
+    strangers = [each for each in users if all(each is not member for member in family)]
+    strangers.sort(key=lambda each: (each.status.reason != "OwnedByAnother", each.spec.config != own.spec.config))
+    return Tenants(kept or houses_subject, next(iter(family), None), strangers)
+
+
+def _goes_with(other: Instance, own: Instance) -> bool:
+    """It has the same subject, or is a node pool of ours."""
+    return own.spec.subject.id in (other.spec.subject.id, other.spec.cluster_id)
+
+
+def _uses(instances: Sequence[Instance], clusters: Collection[str]) -> Iterator[Use]:
+    for instance in instances:
+        for entry, tracked in Inventory(instance.status).objects:
+            if entry.receipt.cluster in clusters:
+                yield Use(instance, entry, tracked)

@@ -1,0 +1,1 @@
+"""Where an instance stands: phases, reports and commands."""

@@ -1,0 +1,58 @@
+"""Recording on an instance what events and people have asked."""
+
+from datetime import datetime
+
+from cls_controller.api.base import whole_seconds
+from cls_controller.api.digests import digest
+from cls_controller.api.instance import Instance, InstanceSpec, Phase
+from cls_controller.api.passes import Inbox
+from cls_controller.objects.fields import TERMINATING
+
+
+def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
+    """Taking in the same inbox again changes nothing."""
+    spec, status = instance.spec, instance.status
+    for each in inbox.commands:
+        if each.command in ("pause", "resume"):
+            spec.paused = each.command == "pause"
+            spec.pause_reason = each.reason if spec.paused else ""
+        elif each.command == "rerun" and each.resource in status.versions:
+            spec.rerun = {**spec.rerun, each.resource: each.id}
+        elif each.command == "abandon":
+            spec.abandon = True
+    # Left standing, it would abandon some later deletion that nobody has looked at.
+    spec.abandon = spec.abandon and is_blocked(instance)
+    spec.reconcile = False
+    status.requests_read = requests_digest(spec)
+
+    spec.locator = inbox.hint.locator or spec.locator
+    claimed = inbox.hint.organization
+    if inbox.hint.deleted and not (claimed and spec.organization and claimed.contradicts(spec.organization)):
+        heard = whole_seconds(inbox.since or now)
+        status.deleted_at = max(heard, status.deleted_at or heard)
+    if inbox.hint.orphaned:
+        status.ending = "orphaned"
+    if inbox.hint.resend and status.report and status.report.blind:
+        status.report = status.report.model_copy(update={"digest": ""})
+
+
+def is_blocked(instance: Instance) -> bool:
+    status = instance.status
+    if status.phase == Phase.CANCELLED:
+        # Cancelling replaced the reason, but what was being deleted still is.
+        lingering = any(each.seen == TERMINATING for entry in status.inventory for each in entry.receipt.objects)
+        return bool(status.awaiting or status.deleted_at or lingering)
+    return status.phase == Phase.AWAITING_APPROVAL or status.reason in ("DeletionBlocked", "TargetChanged")
+
+
+def requests_digest(spec: InstanceSpec) -> str:
+    requests = [spec.paused, spec.pause_reason, spec.rerun, spec.abandon, spec.approved, spec.reconcile]
+    return digest(requests) if any(requests) else ""
+
+
+def has_open_request(instance: Instance) -> bool:
+    """Whether the spec asks for something that no pass has read, as after `kubectl patch`.
+
+    What a run records of its own signals must not come back as a wake, which would also undo a cancellation.
+    """
+    return requests_digest(instance.spec) != instance.status.requests_read

@@ -1,0 +1,147 @@
+"""What to report, and whether to send it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from cls_controller.api.base import whole_seconds
+from cls_controller.api.instance import Phase, SentReport
+from cls_controller.api.passes import Outcome
+from cls_controller.api.reports import Condition, Report, ReportedError
+from cls_controller.api.subjects import Audience, Present
+from cls_controller.api.targets import STATUS_UNKNOWN
+from cls_controller.outcomes.phases import ERRORS
+
+APPLIED = "Applied"
+AVAILABLE = "Available"
+RESEND_AFTER = timedelta(minutes=4)
+"""The backend turns silence into Failed, unless a report is under five minutes old."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    audience: Audience
+    outcome: Outcome
+    message: str
+    halt: Outcome | None
+    """Why the pass stopped short, if it did."""
+    halt_message: str
+    applied: bool
+    """This pass applied every resource, or an earlier one did and this one was told to leave them alone."""
+    current: bool
+    """The objects have been brought to this generation at some time."""
+    healthy: bool
+    """By our own readiness, all that is wanted is ready."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.halt is not None and self.halt.phase in ERRORS
+
+
+def conditions_for(
+    standing: Standing, configured: Sequence[Condition], explains_errors: bool = False
+) -> list[Condition]:
+    """`explains_errors`: the config's own Applied asks how the pass went, so it need not be overruled."""
+    outcome, halt, audience = standing.outcome, standing.halt, standing.audience
+    if outcome.phase == Phase.SKIPPED:
+        harmless = Condition(type=audience.ready, status="True", reason=outcome.reason, message=standing.message)
+        return [harmless] if audience.aggregates else []
+    applied = Condition(type=APPLIED, status="True", reason="ResourcesCreated", message="all resources are applied")
+    if halt and not standing.applied:
+        applied = Condition(type=APPLIED, status="False", reason=halt.reason, message=standing.halt_message)
+    if outcome.phase == Phase.GATED and audience.aggregates:
+        return [applied]
+
+    by_type = {APPLIED: applied} | {condition.type: condition for condition in configured}
+    if halt and halt.phase in (*ERRORS, Phase.GATED) and not standing.applied and not explains_errors:
+        by_type[APPLIED] = applied
+    by_type.setdefault(audience.ready, _own_readiness(standing))
+    for name in by_type.keys() & {audience.ready, AVAILABLE}:
+        if by_type[name].status == "True" and halt and not standing.current:
+            # Its objects still have the previous spec, and True would say that the new one is live.
+            by_type[name] = Condition(type=name, status="Unknown", reason=halt.reason, message=standing.halt_message)
+    return list(by_type.values())
+
+
+def _own_readiness(standing: Standing) -> Condition:
+    name = standing.audience.ready
+    if (
+        standing.healthy
+        and standing.current
+        and (standing.applied or (standing.is_error and standing.audience.aggregates))
+    ):
+        return Condition(type=name, status="True", reason="ResourcesReady", message="all resources are ready")
+    status = "Unknown" if standing.outcome.reason == STATUS_UNKNOWN else "False"
+    return Condition(type=name, status=status, reason=standing.outcome.reason, message=standing.message)
+
+
+def stopped_report(subject: Present, controller: str, outcome: Outcome, now: datetime) -> Report:
+    """For a pass that can render nothing. The rest of our last report stays as it is."""
+    last = (subject.reports or {}).get(controller) or Report(generation=0, conditions=[])
+    stopped = {
+        name: Condition(type=name, status="False", reason=outcome.reason, message=outcome.summary)
+        for name in (APPLIED, subject.audience.ready)
+    }
+    conditions = list(({each.type: each for each in last.conditions} | stopped).values())
+    return Report(
+        generation=subject.generation, conditions=with_times(conditions, last.conditions, now), metadata=last.metadata
+    )
+
+
+def error_for(standing: Standing, *, defines_available: bool) -> ReportedError | None:
+    if not standing.audience.aggregates:
+        return None
+    if standing.halt and standing.is_error:
+        final = standing.halt.phase == Phase.FAILED
+        return ReportedError(
+            error_type="Configuration" if final else "Transient",
+            error_code=standing.halt.reason,
+            message=standing.halt_message,
+            user_actionable=final,
+        )
+    if standing.outcome.phase == Phase.FAILED and not defines_available:
+        return ReportedError(
+            error_type="Fatal",
+            error_code=standing.outcome.reason,
+            message=standing.message,
+            user_actionable=True,
+        )
+    return None
+
+
+def with_times(conditions: Sequence[Condition], before: Sequence[Condition], now: datetime) -> list[Condition]:
+    times = {(each.type, each.status): each.last_transition_time for each in before}
+    return [
+        each.model_copy(update={"last_transition_time": times.get((each.type, each.status)) or whole_seconds(now)})
+        for each in conditions
+    ]
+
+
+def blocks_ready(conditions: Sequence[Condition], has_error: bool) -> bool:
+    return has_error or not any((each.type, each.status) == (AVAILABLE, "True") for each in conditions)
+
+
+def is_in_the_way(
+    audience: Audience, held: SentReport | None, generation: int, conditions: Sequence[Condition], has_error: bool
+) -> bool:
+    """Whether a subject that we now skip still has a report of ours that must be replaced."""
+    if held is None or not audience.aggregates:
+        return bool(conditions) and held is not None
+    return held.generation == generation and (not held.digest or blocks_ready(conditions, has_error))
+
+
+def resend_at(
+    audience: Audience, held: SentReport | None, phase: Phase, conditions: Sequence[Condition]
+) -> datetime | None:
+    """When a report that has not changed must be sent again, to show that we are still at it."""
+    waiting = audience.aggregates and phase != Phase.FAILED and blocks_ready(conditions, has_error=False)
+    return held.at + RESEND_AFTER if waiting and held and held.at else None
+
+
+def must_send(held: SentReport | None, generation: int, digest: str, resend: datetime | None, now: datetime) -> bool:
+    """`held` is what the backend has from us."""
+    if held is None:
+        return True
+    if held.generation > generation:
+        return False
+    return held.digest != digest or (resend is not None and resend <= now)

@@ -1,1 +1,0 @@
-"""Pure decisions. Nothing here has a client or a clock."""

@@ -1,0 +1,1 @@
+"""Passes that write nothing: diff, observe mode, render, test and explain."""

@@ -1,0 +1,105 @@
+"""Why an instance stands where it does. This only reads."""
+
+from contextlib import suppress
+
+from cls_controller.api.errors import ControllerError, Interruption
+from cls_controller.api.explanations import Explanation, Gate, ResourceState
+from cls_controller.api.instance import Instance
+from cls_controller.api.subjects import Present
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.outcomes.phases import shorten
+from cls_controller.preview.recorded import as_recorded, gates_of
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.learning import finish_learning, learn_before_reading
+from cls_controller.reconcile.live_objects import read_resource
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.render import learn_without_reading
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.rules import CompiledRule
+
+
+async def explain(runtime: Runtime, instance: Instance) -> Explanation:
+    """Live where the subject can be read, and otherwise from the record alone."""
+    config = await runtime.configs.get(instance.spec.config)
+    revision = instance.status.revision or (config.status.revision if config else "")
+    program = None
+    # If it is missing, building the context fails in the same way, and that is told.
+    with suppress(ControllerError):
+        program = await runtime.revisions.program(revision) if revision else None
+    told = as_recorded(instance, config, program, runtime.settings.prefixed(instance.ref.path))
+    record = Record(runtime, instance.model_copy(deep=True))
+    try:
+        subject = await record.read_subject()
+        if not isinstance(subject, Present) or not revision:
+            told.notes.append(f"as last recorded, since {'the subject is gone' if revision else 'no config is valid'}")
+            return told
+        context = await Context.build(record, revision, subject)
+    except ControllerError as error:
+        told.notes.append(f"as last recorded, since {error}")
+        return told
+
+    if subject.generation != instance.status.generation:
+        told.notes.append(f"the subject is now at generation {subject.generation}")
+    await _ask_lookups(context, told)
+    # Nothing is put into words before all secrets are known.
+    failures = await _read_all(context)
+    for resource, state in zip(context.program.resources, told.resources, strict=False):
+        _describe(context, resource, state, failures.get(resource.name))
+    told.preconditions = [_check(context, *each) for each in gates_of(context.program)]
+    told.live = True
+    return told
+
+
+async def _ask_lookups(context: Context, told: Explanation) -> None:
+    """As in a pass, not from behind a closed gate: they may depend on what it guards."""
+    if all(_check(context, *each).met is not False for each in gates_of(context.program)):
+        try:
+            await context.answer_lookups()
+        except ControllerError as error:
+            told.notes.append(context.safe(f"lookups cannot be asked from here: {error}"))
+
+
+async def _read_all(context: Context) -> dict[str, ControllerError]:
+    """Gives, by resource, why it could not be read."""
+    failures = {}
+    with suppress(Interruption):
+        await learn_without_reading(context)
+    for resource in context.program.resources:
+        with suppress(Interruption):
+            await learn_before_reading(context, resource)
+        try:
+            await read_resource(context, resource)
+        except ControllerError as error:
+            failures[resource.name] = error
+    try:
+        await finish_learning(context)
+    except Interruption:
+        context.renderer.scrub.blind = True
+    return failures
+
+
+def _describe(context: Context, resource: ResourceProgram, state: ResourceState, error: ControllerError | None) -> None:
+    if error:
+        state.message = context.safe(f"{state.message} (as last recorded, since {error})".strip())
+        return
+    health = context.health.get(resource.name)
+    # What exists may be healthy although the last pass could not apply the new version of it.
+    if health and not (state.message and health.state == "ready"):
+        detail = f" ({health.detail})" if health.detail and not context.renderer.scrub.blind else ""
+        state.readiness, state.message = health.state, context.safe(health.summary + detail)
+    elif not health and not state.message and resource.spec.depends_on:
+        state.message = f"depends on {', '.join(resource.spec.depends_on)}"
+
+
+def _check(context: Context, on_fail: str, rule: CompiledRule) -> Gate:
+    renderer = context.renderer
+    gate = Gate(rule=rule.name, on_fail=on_fail, expected=rule.expected(renderer.scrub))
+    if not renderer.can_render(rule.roots):
+        gate.actual = "unknown until the lookups answer"
+        return gate
+    try:
+        gate.met = not renderer.unmet([rule], {})
+        gate.actual = shorten(renderer.actual(rule)) or str(gate.met).lower()
+    except ControllerError as error:
+        gate.actual = context.safe(str(error))
+    return gate

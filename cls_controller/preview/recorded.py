@@ -1,0 +1,118 @@
+"""An instance's record, put into words."""
+
+import re
+from collections.abc import Sequence
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.config import RESUME_REASON, Config
+from cls_controller.api.explanations import Delivered, Explanation, Gate, ResourceState
+from cls_controller.api.instance import Instance, InstanceStatus, Phase
+from cls_controller.api.inventory import Entry
+from cls_controller.configs.program import Program
+from cls_controller.objects.fields import TERMINATING
+from cls_controller.objects.secrets import Scrubber
+from cls_controller.rules import CompiledRule
+
+
+def gates_of(program: Program) -> list[tuple[str, CompiledRule]]:
+    return [*(("skip", rule) for rule in program.skip_unless), *(("wait", rule) for rule in program.preconditions)]
+
+
+def as_recorded(instance: Instance, config: Config | None, program: Program | None, workflow_id: str) -> Explanation:
+    spec, status = instance.spec, instance.status
+    named = [resource.name for resource in program.resources] if program else []
+    names = dict.fromkeys([*named, *(entry.resource for entry in status.inventory)])
+    return Explanation(
+        config=spec.config,
+        subject=spec.subject,
+        subject_name=spec.subject_name,
+        organization=spec.organization.name if spec.organization else "",
+        revision=status.revision,
+        generation=status.generation,
+        phase=status.phase,
+        reason=status.reason,
+        message=status.message,
+        since=status.since,
+        notes=[*_notes(instance, config), *status.warnings],
+        preconditions=[_gate(status, *each) for each in gates_of(program)] if program else [],
+        resources=[_resource(status, name, dropped=bool(program) and name not in named) for name in names],
+        conditions=status.conditions,
+        deletion_blocked_by=blockers(status),
+        would_change=status.differences,
+        last_error=status.last_error,
+        workflow_id=workflow_id,
+    )
+
+
+def blockers(status: InstanceStatus) -> list[str]:
+    lingering = [each for entry in status.inventory for each in entry.receipt.objects if each.seen == TERMINATING]
+    return [
+        *([status.message] if status.reason in ("DeletionBlocked", "TargetChanged") else []),
+        *(f"{each.key} is still terminating" for each in lingering),
+        *(f"the brake, which holds {each.what}" for each in status.awaiting),
+    ]
+
+
+def delivered(entries: Sequence[Entry]) -> list[Delivered]:
+    return [
+        Delivered(
+            target=_target(entry.target),
+            version=entry.version,
+            objects=[f"{each.key}{' (no longer wanted)' if each.dropped else ''}" for each in entry.receipt.objects],
+        )
+        for entry in entries
+    ]
+
+
+def _notes(instance: Instance, config: Config | None) -> list[str]:
+    spec, status, notes = instance.spec, instance.status, []
+    if spec.paused and status.reason != "Paused":
+        notes.append(f"the instance is paused: {spec.pause_reason or 'no reason was given'}")
+    if why := dig(instance.metadata, "annotations", RESUME_REASON):
+        notes.append(f"the instance was resumed: {why}")
+    if config is None:
+        return [*notes, "its config does not exist"]
+    if config.paused and status.reason != "ConfigPaused":
+        notes.append(f"its config is paused: {config.pause_reason or 'no reason was given'}")
+    if config.status.phase == "Invalid":
+        notes.append(f"the last edit of its config is invalid: {config.status.message}")
+    if status.revision not in ("", config.status.revision):
+        notes.append(f"its config's newest revision is {config.status.revision}")
+    return notes
+
+
+def _gate(status: InstanceStatus, on_fail: str, rule: CompiledRule) -> Gate:
+    """A record keeps values only for the rules that failed, in its detail."""
+    gate = Gate(rule=rule.name, on_fail=on_fail, expected=rule.expected(Scrubber()))
+    if status.phase in (Phase.GATED, Phase.SKIPPED):
+        claim = rf"expected `?{re.escape(rule.name)}`? {re.escape(gate.expected)}, but (?:it is )?"
+        if found := re.search(rf"{claim}(.*?)(?:; expected |$)", status.detail):
+            gate.met, gate.actual = False, found[1]
+        elif on_fail == "skip" and status.phase == Phase.GATED and not rule.roots:
+            gate.met = True
+    elif status.phase == Phase.READY:
+        gate.met = True
+    return gate
+
+
+def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceState:
+    units = delivered([entry for entry in status.inventory if entry.resource == name])
+    version, about = status.versions.get(name), f"resource {name}: "
+    if dropped:
+        readiness, message = "dropped", ""
+    elif status.message.startswith(about):
+        readiness, message = "failed" if status.phase == Phase.FAILED else "pending", status.message.removeprefix(about)
+    elif version and version.outcome and not version.unwanted:
+        readiness, message = "ready" if version.outcome == "Succeeded" else "failed", version.summary
+    elif units:
+        readiness, message = "ready" if status.reason == "ResourcesReady" else "unknown", ""
+    else:
+        readiness, message = "absent", ""
+    return ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)
+
+
+def _target(address: Json) -> str:
+    if maestro := address.get("maestroConfig"):
+        return f"the Maestro consumer {maestro.get('consumer')}"
+    secret = address.get("secretRef")
+    return f"the cluster of the Secret {secret['namespace']}/{secret['name']}" if secret else "the home cluster"

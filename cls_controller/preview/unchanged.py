@@ -1,0 +1,41 @@
+"""Proving that a pass would change nothing, by making it with every write forbidden."""
+
+from dataclasses import replace
+
+from cls_controller.api.config import Config
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.passes import Hint, Inbox, Pass
+from cls_controller.api.refs import InstanceRef
+from cls_controller.outcomes.phases import HEALTHY
+from cls_controller.preview.passes import STEPS
+from cls_controller.reconcile.evaluate import evaluate_record
+from cls_controller.reconcile.memo import Memo
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.calls import before_each_call
+
+
+class _NotJustReading(Exception):
+    """No ControllerError, so that no step can mistake it for a failure and carry on."""
+
+
+def _refuse_all_but_reads(method: str) -> None:
+    if method != "GET":
+        raise _NotJustReading
+
+
+async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint: Hint) -> bool:
+    """The real steps read everything anew, so this needs no watch and no second idea of what a pass does."""
+    runtime = replace(runtime, memo=Memo(1))
+    try:
+        with before_each_call(_refuse_all_but_reads):
+            record = await Record.load(runtime, ref)
+            # Any other instance should have a run that shows what it waits for, or why it failed.
+            if (phase := record.status.phase) not in HEALTHY:
+                return False
+            state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
+            while state.next:
+                state = await STEPS[state.next](runtime, state)
+    except (_NotJustReading, ControllerError):
+        return False
+    return state.settled and state.outcome is not None and state.outcome.phase == phase

@@ -1,0 +1,1 @@
+"""One pass: its steps and their decisions."""

@@ -1,0 +1,258 @@
+"""The third step: deliver the resources in order, then prune."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
+from cls_controller.api.inventory import Entry
+from cls_controller.api.passes import Pass
+from cls_controller.api.refs import SubjectRef
+from cls_controller.api.targets import Inherited, OwnedByAnother
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects.inventory import claims, resources_of
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion.causes import accept_emptied, note_emptied, note_inputs
+from cls_controller.reconcile.deletion.pruning import prune
+from cls_controller.reconcile.delivery import Destination, Prepared, deliver, destination_of, intend, prepare
+from cls_controller.reconcile.live_objects import read_resource
+from cls_controller.reconcile.render import learn_without_reading, wanted_manifests
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
+from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed
+from cls_controller.reconcile.versioned_delivery import Versioned
+from cls_controller.reconcile.versions import is_versioned
+
+
+async def apply(runtime: Runtime, state: Pass) -> Pass:
+    context = await Context.resume(runtime, state)
+    application = Application(context)
+    context.status.applied_revision = context.revision
+    try:
+        await context.answer_lookups()
+        await application.deliver_all()
+        state = state.then("observe", applied=True)
+        await application.prune_all()
+    except Interruption:
+        raise
+    except ControllerError as error:
+        application.finish()
+        if error.detail:
+            await learn_without_reading(context)
+        return await context.halt(state, error)
+    context.record.spec.approved = []
+    context.status.detail, context.status.reads = "", context.reads.made
+    application.finish()
+    if "apply" in state.quick and runtime.settings.memo_size and context.status.inventory:
+        # `report` follows at once on this worker, and saves anyway. If it never does, that is as a crash would be.
+        return context.pass_on(state.then("observe", unsaved=True))
+    await context.record.save()
+    if (context.held or context.subject.held) and not context.status.inventory:
+        await context.record.kind.hold(context.record.instance, False)
+    return context.pass_on(state)
+
+
+class Application:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.status = context.status
+        self.inventory = context.record.inventory
+        self.resources = {resource.name: resource for resource in context.program.resources}
+        self.waiting: dict[str, NotYet] = {}
+        self.prepared: dict[str, Prepared] = {}
+        self.claims: dict[object, str] = {}
+        self.rival: OwnedByAnother | None = None
+        """Another config of this subject has one of our objects, and may be this config under its old name."""
+
+    async def deliver_all(self) -> None:
+        """Stops at the first error. A resource that waits holds back only what depends on it."""
+        context = self.context
+        self.status.awaiting = []
+        self._follow_policies()
+        note_emptied(context)
+        await rebuild(context)
+        await self._prepare_ahead()
+        delivered = []
+        try:
+            for name, resource in self.resources.items():
+                with concerning(name):
+                    try:
+                        await self._deliver(resource)
+                        delivered.append(name)
+                    except NotYet as wait:
+                        wait.resource = name
+                        self.waiting[name] = wait
+                        await read_resource(context, resource)
+            if self.waiting:
+                raise min(self.waiting.values(), key=lambda wait: not isinstance(wait, NeedsApproval))
+        except Interruption:
+            raise
+        except ControllerError:
+            # Old versions must not pile up behind a long wait or failure. All else that is dropped stays for now.
+            with suppress(ControllerError):
+                await self._prune_history(delivered)
+            raise
+        self.status.applied_generation = context.subject.generation
+        if self.status.draws and not self.status.draws.origin:
+            self.status.draws = self.status.draws.model_copy(update={"origin": context.record.ref.path})
+
+    async def prune_all(self) -> None:
+        gone = set(resources_of(self.context.record.instance)) - {"", *self.resources}
+        for name in gone:
+            self._drop(name)
+        for entry in self.inventory:
+            if len(entry.wanted) < len(entry.receipt.objects) and not self._is_history(entry):
+                self._await_inputs(entry)
+        self._follow_policies()
+        # Again, since a resource may have inherited meanwhile.
+        note_emptied(self.context)
+        await prune(self.context, lambda tracked: bool(tracked.dropped))
+        # Only now, so that undoing an edit whose pruning is held runs no Job again.
+        self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
+        accept_emptied(self.context)
+
+    def finish(self) -> None:
+        self.inventory.sort(list(self.resources))
+        self.context.note_warnings("resources")
+
+    def _follow_policies(self) -> None:
+        self.inventory.follow_policies({name: resource.management for name, resource in self.resources.items()})
+
+    async def _prepare_ahead(self) -> None:
+        """Record the plain units together, so that a first pass stores its intentions once and not for each."""
+        context, draws = self.context, self.status.draws
+        # Whatever goes wrong here does so again in the resource's turn, after the earlier ones are applied.
+        with suppress(ControllerError):
+            for name, resource in self.resources.items():
+                if resource.reads_live or resource.spec.depends_on or name in self.status.versions:
+                    continue
+                try:
+                    manifests = await wanted_manifests(context, resource)
+                    if manifests and not is_versioned(resource.management, manifests):
+                        note_inputs(context, resource, manifests)
+                        destination = await destination_of(context, resource)
+                        await self._inherit(resource, destination, manifests)
+                        self.prepared[name] = await prepare(context, resource, destination, manifests)
+                except NotYet as wait:
+                    if isinstance(wait, OwnedByAnother) and not self.rival and await self._is_own_subject(wait.subject):
+                        self.rival = wait
+        if draws != self.status.draws:
+            self.prepared.clear()
+        with suppress(ControllerError):
+            for name, prepared in self.prepared.items():
+                if not self._awaits_rival(self.resources[name], prepared.unit.documents):
+                    intend(context, prepared.entry)
+
+    async def _is_own_subject(self, subject: SubjectRef | None) -> bool:
+        """Under its present UID, or under the one that it had before a restore."""
+        record = self.context.record
+        if subject == record.ref.subject:
+            return True
+        if not record.spec.locator or (self.status.draws and self.status.draws.origin):
+            return False
+        return any(each.spec.subject == subject for each in await record.runtime.instances.namesakes(record.instance))
+
+    def _awaits_rival(self, resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
+        """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""
+        never_applied = not (self.status.draws and self.status.draws.origin) and not self.inventory.of(resource.name)
+        unique = self.context.program.ingredients[resource.name].draws or is_versioned(resource.management, manifests)
+        return self.rival is not None and never_applied and unique
+
+    async def _deliver(self, resource: ResourceProgram) -> None:
+        context, name = self.context, resource.name
+        if resource.reads_live or not context.renderer.unmet(resource.when, {}):
+            self._await_dependencies(resource)
+        manifests = await wanted_manifests(context, resource)
+        note_inputs(context, resource, manifests)
+        if not manifests:
+            self._drop(name)
+            return
+        if self.rival and self._awaits_rival(resource, manifests):
+            raise NotYet(self.rival.problem, fix=self.rival.fix, reason=self.rival.reason)
+        if prepared := self.prepared.get(name):
+            await self._deliver_in_place(resource, prepared)
+            return
+        destination = await destination_of(context, resource)
+        inherited = await self._inherit(resource, destination, manifests)
+        if inherited:
+            # They may have told of the seeds that they were drawn from.
+            manifests = await wanted_manifests(context, resource)
+        if is_versioned(resource.management, manifests):
+            await Versioned(context, resource, destination).deliver(manifests, inherited)
+            if entry := self.inventory.current(name):
+                self._claim(entry)
+            return
+        if name in self.status.versions:
+            self.status.versions = {other: version for other, version in self.status.versions.items() if other != name}
+            manifests = context.renderer.manifests(resource, context.live)
+        await self._deliver_in_place(resource, await prepare(context, resource, destination, manifests))
+
+    async def _deliver_in_place(self, resource: ResourceProgram, prepared: Prepared) -> None:
+        self._claim(prepared.entry)
+        await deliver(self.context, resource, prepared)
+
+    def _claim(self, entry: Entry) -> None:
+        for claim in claims(entry):
+            if (first := self.claims.setdefault(claim, entry.resource)) != entry.resource:
+                problem = f"it renders an object that the resource {first} renders too"
+                raise PermanentError(problem, fix="give each its own name", reason="DuplicateObject")
+
+    async def _inherit(
+        self, resource: ResourceProgram, destination: Destination, manifests: list[Json]
+    ) -> list[Inherited]:
+        if resource.name in self.status.versions or self.inventory.of(resource.name):
+            return []
+        record, kinds = self.context.record, [(manifest["apiVersion"], manifest["kind"]) for manifest in manifests]
+        ours = await rediscover(self.context, resource, kinds)
+        originals = await made_by_original(record, destination.target, kinds)
+        record_unclaimed(record, destination.place, originals, resource.management)
+        return [*ours, *originals]
+
+    def _is_ready(self, name: str) -> bool:
+        """An unwanted resource has no health, and leaves nothing to wait for."""
+        health = self.context.health.get(name)
+        return name not in self.waiting and (health is None or health.state == "ready")
+
+    def _await_dependencies(self, resource: ResourceProgram) -> None:
+        for name in resource.spec.depends_on:
+            if not self._is_ready(name):
+                health = self.context.health.get(name)
+                why = f": {health.summary}" if health and health.summary else ""
+                raise NotYet(f"waits for the resource {name}{why}", reason="DependencyNotReady")
+
+    def _drop(self, name: str) -> None:
+        self.inventory.drop(lambda entry: entry.resource == name)
+        if version := self.status.versions.get(name):
+            self.status.versions = {
+                **self.status.versions,
+                name: version.model_copy(update={"unwanted": True}),
+            }
+
+    def _await_inputs(self, entry: Entry) -> None:
+        """What drops out of a template while its inputs are in flux is not known to be unwanted."""
+        resource = self.resources.get(entry.resource)
+        if resource is None:
+            return
+        subject, program = self.context.subject, self.context.program
+        behind = [
+            f"the report of {name}"
+            for name in subject.stale_reports
+            if program.reads_reports and name in program.mentions
+        ]
+        behind += [
+            f"the resource {name}"
+            for name in self.context.health
+            if name != resource.name and resource.reads(name) and not self._is_ready(name)
+        ]
+        if behind:
+            with concerning(resource.name):
+                raise NotYet(f"keeps what it no longer renders until {behind[0]} is up to date", reason="PruneWaiting")
+
+    def _is_history(self, entry: Entry) -> bool:
+        version = self.status.versions.get(entry.resource)
+        return version is not None and not version.unwanted and 0 < entry.version < version.number
+
+    async def _prune_history(self, resources: list[str]) -> None:
+        history = [entry for entry in self.status.inventory if entry.resource in resources and self._is_history(entry)]
+        keys = {tracked.key for entry in history for tracked in entry.receipt.objects}
+        await prune(self.context, lambda tracked: bool(tracked.dropped) and tracked.key in keys)

@@ -1,0 +1,21 @@
+"""What a cancelled run does before it ends."""
+
+from cls_controller.api.base import utc_now
+from cls_controller.api.instance import Phase
+from cls_controller.api.passes import Inbox, Outcome, Pass
+from cls_controller.outcomes.commands import take_in
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime
+
+_CANCELLED = Outcome(
+    phase=Phase.CANCELLED, reason="Cancelled", summary="the run was cancelled; the next event starts afresh"
+)
+
+
+async def cancel(runtime: Runtime, state: Pass) -> Pass:
+    """A deletion or a pause that the run had heard of, and not yet recorded, is recorded too."""
+    record = await Record.load(runtime, state.ref)
+    take_in(record.instance, state.inbox or Inbox(), utc_now())
+    # The next run starts afresh, with a whole timeout of its own.
+    record.status.unsettled_since = None
+    return await record.conclude(state.then(None, inbox=None), _CANCELLED)

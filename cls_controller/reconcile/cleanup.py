@@ -1,0 +1,100 @@
+"""The step that follows a subject's deletion. It works from the inventory, and renders nothing."""
+
+from contextlib import suppress
+
+from cls_controller.api.base import utc_now, whole_seconds
+from cls_controller.api.digests import InstallationKey
+from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
+from cls_controller.api.instance import Phase
+from cls_controller.api.inventory import Entry, Receipt
+from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.subjects import Missing
+from cls_controller.api.targets import Owner
+from cls_controller.objects.recognizing import kinds_in
+from cls_controller.objects.secrets import Scrubber
+from cls_controller.outcomes.phases import outcome_of, shorten
+from cls_controller.reconcile.deletion.gate import Cause
+from cls_controller.reconcile.deletion.pruning import blocked_by, remove
+from cls_controller.reconcile.reads import PassReads
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
+
+# Removing makes no digest, and a lost key must not keep a deleted cluster's objects alive.
+_NO_KEY = InstallationKey(b"")
+
+
+async def cleanup(runtime: Runtime, state: Pass) -> Pass:
+    record = await Record.load(runtime, state.ref)
+    status = record.status
+    if state.inbox and not record.spec.locator:
+        record.spec.locator = state.inbox.hint.locator
+    abandoned = record.spec.abandon
+    # A run that was open during an upgrade may not say why. The gate then holds what has data.
+    status.awaiting, status.ending = [], state.ending or status.ending or "missing"
+    try:
+        await _remove_all(record, state)
+        await record.kind.withdraw(record.instance)
+    except Interruption:
+        raise
+    except ControllerError as error:
+        wait = error if isinstance(error, NotYet) else blocked_by(error)
+        phase = Phase.AWAITING_APPROVAL if isinstance(wait, NeedsApproval) else Phase.DELETING
+        return await record.conclude(state, outcome_of(wait).model_copy(update={"phase": phase}), shorten(wait.detail))
+    await record.end()
+    reason, summary = "CleanedUp", "all objects are gone"
+    if abandoned or status.ending == "orphaned":
+        reason, summary = "Abandoned", "the remaining objects were left"
+    return state.then(
+        None, inbox=None, settled=True, outcome=Outcome(phase=Phase.DELETED, reason=reason, summary=summary)
+    )
+
+
+async def _remove_all(record: Record, state: Pass) -> None:
+    runtime, status = record.runtime, record.status
+    if state.inbox and state.inbox.hint.reread:
+        # A mended Secret has woken us, and the cache may still hold the broken one.
+        reads = PassReads(runtime.targets, _NO_KEY, Scrubber(), record.ref.namespace, fresh=True)
+        for entry in status.inventory:
+            await reads.note_secret(entry.target)
+    if state.revision and not record.spec.abandon:
+        await _consult_config(record, state.revision)
+    if status.inventory and not record.instance.stored:
+        await _create(record, state)
+    owner = Owner(record.ref, record.controller, _NO_KEY, predecessors=status.predecessors)
+    await remove(record, owner, Cause(status.ending, approved=record.spec.approved), lambda _: True)
+
+
+async def _consult_config(record: Record, revision: str) -> None:
+    """It may have come to retain objects since they were applied, and some may exist that are not recorded."""
+    program = await record.runtime.revisions.program(revision)
+    record.inventory.follow_policies({resource.name: resource.management for resource in program.resources})
+    may_be_lost = await _may_be_lost(record)
+    for resource in program.resources if may_be_lost or not record.spec.locator else ():
+        address = program.fixed_address(resource, record.ref.namespace)
+        # A pass that applied everything has looked already, and a remote target may be gone by now.
+        if address is not None and not (address and record.status.applied_generation):
+            target, kinds = await record.runtime.targets.get(address), list(kinds_in(resource.spec.template or ""))
+            place = Entry(target=address, receipt=Receipt(cluster=await target.identity()))
+            found = await made_by_original(record, target, kinds)
+            found += [each for each, _ in await stamped(record, target, kinds)] if may_be_lost else []
+            record_unclaimed(record, place, found, resource.management)
+
+
+async def _may_be_lost(record: Record) -> bool:
+    status = record.status
+    if status.inventory or status.applied_generation or (status.draws and status.draws.origin):
+        return False
+    if not record.spec.locator:
+        return True
+    subject = await record.read_subject()
+    return not isinstance(subject, Missing) and subject.held
+
+
+async def _create(record: Record, state: Pass) -> None:
+    """The subject was deleted before we ever served it. From here on, the instance remembers that."""
+    # The key is generated only while no instance exists. If it is lost, cleanup goes on without it.
+    with suppress(ControllerError):
+        await record.runtime.keys.get()
+    if state.ending in ("deleted", "orphaned"):
+        record.status.deleted_at = whole_seconds(state.inbox.since if state.inbox and state.inbox.since else utc_now())

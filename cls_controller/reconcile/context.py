@@ -1,0 +1,193 @@
+"""What the steps of one pass share, and how a step that lacks it gets it back."""
+
+from datetime import datetime
+from typing import Any
+
+from cls_controller.api.base import Json, utc_now
+from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.draws import Draws
+from cls_controller.api.errors import ControllerError, Interruption, TransientError
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import Inputs
+from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.subjects import Present
+from cls_controller.api.targets import Owner
+from cls_controller.configs.marking import Marker
+from cls_controller.configs.program import LookupProgram, Program, ResourceProgram
+from cls_controller.configs.rendering import LiveObjects, Renderer
+from cls_controller.objects.readiness import Health
+from cls_controller.outcomes.following import revision_for
+from cls_controller.outcomes.phases import outcome_of, shorten
+from cls_controller.reconcile.reads import PassReads
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime
+
+MAX_WARNINGS = 10
+
+
+class Superseded(TransientError):
+    reason = "Superseded"
+
+
+class Context:
+    def __init__(
+        self,
+        record: Record,
+        revision: str,
+        program: Program,
+        subject: Present,
+        key: InstallationKey,
+        *,
+        reread: bool,
+        marker: Marker | None = None,
+    ) -> None:
+        self.record = record
+        self.runtime = record.runtime
+        self.status = record.status
+        self.revision = revision
+        self.program = program
+        self.subject = subject
+        self.key = key
+        self.namespace = subject.namespace or record.ref.namespace
+        self.held = subject.held and (self.status.witnessed or not subject.reference)
+        self._asked = False
+        self.now = self.clock()
+
+        record.spec.subject_name, record.spec.cluster_id = subject.name, subject.cluster_id
+        self.status.key_fingerprint = key.fingerprint
+        timestamp = self.status.timestamps.get(str(subject.generation), int(self.now.timestamp()))
+        self.status.timestamps = {str(subject.generation): timestamp} if "timestamp" in program.roots else {}
+        self.renderer = Renderer(program, subject, key, record.ref.path, timestamp, marker)
+        self.renderer.draw_from(self.status.draws or Draws())
+        self.reads = PassReads(self.runtime.targets, key, self.renderer.scrub, self.namespace, fresh=reread)
+
+        self.rendered: dict[str, list[Json]] = {}
+        """By resource, what `render` found for those that do not read live objects."""
+        self.sources: dict[str, str] = {}
+        """By resource, the version of the templates that it fetched."""
+        self.live: dict[str, list[Json]] = {}
+        self.health: dict[str, Health] = {}
+        self.resource_inputs: dict[str, Inputs] = {}
+        self.answer_digests: dict[str, str] = {}
+        self.emptied: list[str] = []
+        """The looked-up inputs that have vanished or emptied since pruning last went through."""
+        self.orphans: list[Instance] | None = None
+        """The subject's instances of deleted configs, once they have been searched for."""
+        never_applied = not (self.status.inventory or (self.status.draws and self.status.draws.origin))
+        self.may_be_lost = never_applied and subject.was_served(record.controller)
+        self.again = False
+        """Observing found something that only another pass can see to."""
+
+    @classmethod
+    async def build(
+        cls, record: Record, revision: str, subject: Present, *, reread: bool = False, marker: Marker | None = None
+    ) -> "Context":
+        program = await record.runtime.revisions.program(revision)
+        key = await record.runtime.keys.get(record.status.key_fingerprint)
+        wanted = program.subjects.api_version
+        if subject.reference and subject.reference["apiVersion"] != wanted:
+            problem = f"the subject's kind is not served in {wanted}, for which the templates are written"
+            raise TransientError(problem, fix="serve it again, or change the trigger", reason="KindMissing")
+        await record.runtime.revisions.migrate(record.instance, revision)
+        return cls(record, revision, program, subject, key, reread=reread, marker=marker)
+
+    @classmethod
+    async def resume(cls, runtime: Runtime, state: Pass) -> "Context":
+        if context := runtime.memo.take(state, cls):
+            context.now = context.clock()
+            return context
+        if state.unsaved:
+            raise Superseded("the pass moved to another worker before it was recorded")
+        record = await Record.load(runtime, state.ref)
+        # After a lost workflow task, a step can run again although a later pass has applied a newer revision.
+        if record.status.applied_revision not in ("", state.revision):
+            config = await runtime.configs.get(state.ref.config)
+            if not config or revision_for(config, record.instance) != state.revision:
+                raise Superseded("the config changed during the pass")
+        subject = await record.read_subject()
+        if not isinstance(subject, Present) or subject.generation != state.generation:
+            raise Superseded("the subject changed during the pass")
+        context = await cls.build(record, state.revision, subject, reread=state.reread)
+        # Otherwise `report` would record inputs that `apply` never saw, and the starter would find nothing to wake for.
+        if state.inputs not in ("", context.inputs):
+            raise Superseded("an input changed during the pass")
+        return context
+
+    @property
+    def owner(self) -> Owner:
+        record, subject = self.record, self.subject
+        about = (subject.labels, subject.reference, subject.namespace, self.status.predecessors)
+        return Owner(record.ref, record.controller, self.key, *about)
+
+    @property
+    def reports_read(self) -> dict[str, str] | None:
+        """Digests of the other controllers' reports, if the config reads any."""
+        if not self.program.reads_reports:
+            return None
+        return {name: each.digest for name, each in self.subject.reports_read.items() if name != self.record.controller}
+
+    @property
+    def inputs(self) -> str:
+        return digest([self.reports_read, self.subject.seen(self.owner.key)])
+
+    def clock(self) -> datetime:
+        return utc_now()
+
+    def follow_draws(self) -> None:
+        """After `status.draws` has changed, all that was rendered with the old seeds is out of date."""
+        if self.renderer.draw_from(self.status.draws or Draws()):
+            self.rendered.clear()
+
+    async def look_up(self, lookup: LookupProgram, live: LiveObjects) -> Any:
+        request = self.renderer.request(lookup, live, self.record.ref.namespace)
+        return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, self.reads))
+
+    async def answer_lookups(self) -> None:
+        """Asked at most once, even if they fail."""
+        if self.renderer.lookups is None and not self._asked:
+            self._asked = True
+            for lookup in self.program.lookups:
+                if not self.renderer.unmet(lookup.when, {}):
+                    self.renderer.learn_lookup(lookup.name, await self.look_up(lookup, {}))
+            self.renderer.lookups_answered()
+
+    def pass_on(self, state: Pass) -> Pass:
+        self.runtime.memo.leave(state, self)
+        return state
+
+    async def halt(self, state: Pass, error: ControllerError) -> Pass:
+        """Skip to observing. The error's detail travels on the instance, so that it stays out of history."""
+        if isinstance(error, Interruption):
+            raise error
+        return await self.stop(state, outcome_of(error), error.detail)
+
+    async def stop(self, state: Pass, halt: Outcome, detail: str) -> Pass:
+        self.status.detail, self.status.reads = self.safe(detail), self.reads.made
+        await self.record.save()
+        return self.pass_on(state.then("observe", halt=halt.model_copy(update={"summary": self.safe(halt.summary)})))
+
+    @property
+    def may_quote_secrets(self) -> bool:
+        """Whether there are live objects, and secrets that they could repeat."""
+        if not self.status.inventory and not self.status.versions:
+            return False
+        kinds = (each.kind for entry in self.status.inventory for each in entry.receipt.objects)
+        return bool(self.subject.secrets) or self.program.has_secrets or "Secret" in kinds
+
+    def knows_secrets_of(self, resource: ResourceProgram) -> bool:
+        if resource.name in self.renderer.rendered or not self.may_quote_secrets:
+            return True
+        return not any(entry.resource == resource.name and entry.wanted for entry in self.status.inventory)
+
+    def safe(self, text: str) -> str:
+        return shorten(self.renderer.scrub(text))
+
+    def note_warnings(self, about: str) -> None:
+        """Replace the stored warnings about resources, or those about conditions."""
+
+        def concerned(warning: str) -> bool:
+            return warning.startswith("resource ") == (about == "resources")
+
+        kept = [warning for warning in self.status.warnings if not concerned(warning)]
+        found = [shorten(self.safe(warning), 300) for warning in self.renderer.warnings if concerned(warning)]
+        self.status.warnings = sorted([*kept, *found[:MAX_WARNINGS]])

@@ -1,0 +1,1 @@
+"""Whether and in which order objects are deleted."""

@@ -1,0 +1,123 @@
+"""Looking at objects that are about to leave: whether they hold data, and who else needs them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.api.targets import Owner, Query, Target
+from cls_controller.objects.inventory import Batch, may_delete
+from cls_controller.objects.kinds import is_built_in
+from cls_controller.objects.manifests import CRD, holds_others, runs_once
+from cls_controller.objects.neighbours import Tenants, holders_among, tenants_among
+from cls_controller.reconcile.deletion.gate import Cause, Findings, doubt_about, holds_data
+from cls_controller.reconcile.record import Record
+
+MAX_OWNER_DEPTH = 5
+
+
+class Inspector:
+    """For one removal. It reads only what could change the gate's decision."""
+
+    def __init__(self, record: Record, owner: Owner, cause: Cause, leaving: set[ObjectKey]) -> None:
+        self._record = record
+        self._owner = owner
+        self._cause = cause
+        self._leaving = leaving
+        self._claim_owners: dict[tuple[str, str], set[str] | None] = {}
+        self.tenants: dict[ObjectKey, Tenants] = {}
+
+    async def findings(self, target: Target, batch: Batch) -> dict[ObjectKey, Findings]:
+        entry, found = batch.entry, {tracked.key: Findings() for tracked in batch.objects}
+        if self._cause.ending == "orphaned":
+            return found
+        doubtful = {
+            each.key for each in batch.objects if may_delete(entry, each) and doubt_about(entry, each, self._cause)
+        }
+        to_read = [each for each in batch.objects if each.key in doubtful or holds_others(each.key[:2])]
+        live = (await target.observe(self._owner, entry.holding(to_read).receipt)).live if to_read else {}
+        for tracked in to_read:
+            body = live[tracked.key].body if tracked.key in live else None
+            if body is None or body["metadata"].get("deletionTimestamp"):
+                continue
+            findings = Findings(body["metadata"].get("uid", ""), holds_data(body))
+            if holds_others(tracked.key[:2]):
+                findings = await self._with_tenants(findings, target, batch, tracked, body)
+            elif not findings.holds_data and not runs_once(tracked.key[:2]):
+                findings = replace(findings, holds_data=await self._owns_claims(target, batch, tracked, findings.uid))
+            found[tracked.key] = findings
+        return found
+
+    async def _with_tenants(
+        self, findings: Findings, target: Target, batch: Batch, tracked: Tracked, body: Json
+    ) -> Findings:
+        record, key = self._record, tracked.key
+        clusters = await record.runtime.instances.names_of_cluster(batch.entry.receipt.cluster)
+        near = await record.runtime.instances.around(record.instance, clusters, key)
+        others = [each for each in near if each.ref != record.ref]
+        tenants = self.tenants[key] = tenants_among(others, clusters, key, record.instance, self._cause.ending)
+        # A neighbour may have pinned it in our stored record, and then gone, since we read that.
+        stored = [each for each in near if each.ref == record.ref]
+        kept = tenants.kept or any(use.tracked.pinned for use in holders_among(stored, clusters, key))
+        if key[:2] == CRD and not (kept or tenants.awaited or tenants.others):
+            kept = await self._has_foreign_objects(target, body)
+        return replace(
+            findings,
+            holds_kept=kept or bool(tenants.others and not self.heir(batch, key)),
+            awaits=tenants.awaited.spec.config if tenants.awaited else "",
+            has_heir=self.heir(batch, key) is not None,
+        )
+
+    def heir(self, batch: Batch, key: ObjectKey) -> Instance | None:
+        """An object cannot be moved into another instance's bundle, and another deployment may lack our rights."""
+        serves = self._record.runtime.settings.serves
+        heirs = [] if batch.entry.receipt.handle else self.tenants[key].others
+        return next((each for each in heirs if serves(each.spec.config)), None)
+
+    async def _has_foreign_objects(self, target: Target, definition: Json) -> bool:
+        """True too if that cannot be known."""
+        group, kind = str(dig(definition, "spec", "group")), str(dig(definition, "spec", "names", "kind"))
+        answer = await target.search(Query(f"{group}/*", kind, "", fresh=True))
+        return answer is None or any(
+            ObjectKey(group, kind, each.get("namespace", ""), each["name"]) not in self._leaving
+            for each in (body["metadata"] for body in answer.objects)
+            if not each.get("deletionTimestamp")
+        )
+
+    async def _owns_claims(self, target: Target, batch: Batch, tracked: Tracked, uid: str) -> bool:
+        """The garbage collector would delete them with it. Where that cannot be seen, any custom resource may."""
+        place = (batch.entry.receipt.cluster, tracked.namespace)
+        if place not in self._claim_owners:
+            self._claim_owners[place] = await _owners_of_claims(target, tracked.namespace)
+        owners = self._claim_owners[place]
+        return not is_built_in(tracked.key.group) if owners is None else uid in owners
+
+
+async def _owners_of_claims(target: Target, namespace: str) -> set[str] | None:
+    """The UIDs of the claims' owners, and of their owners in turn. None if the claims cannot be listed."""
+    if (level := await _listed(target, "v1", "PersistentVolumeClaim", namespace)) is None:
+        return None
+    owners: set[str] = set()
+    for _ in range(MAX_OWNER_DEPTH):
+        references = [each for body in level for each in body["metadata"].get("ownerReferences") or []]
+        new = {each["uid"] for each in references} - owners
+        owners |= new
+        level = [
+            body
+            for kind in {(each["apiVersion"], each["kind"]) for each in references if each["uid"] in new}
+            for body in await _listed(target, *kind, namespace) or ()
+            if body["metadata"]["uid"] in new
+        ]
+    return owners
+
+
+async def _listed(target: Target, api_version: str, kind: str, namespace: str) -> Sequence[Json] | None:
+    try:
+        answer = await target.search(Query(api_version, kind, namespace))
+    except ControllerError as error:
+        if error.reason != "Forbidden":
+            raise
+        return None
+    return answer.objects if answer else None

@@ -1,0 +1,182 @@
+"""Removing objects from the inventory, in order. Nothing else asks a target to delete, and the gate decides."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
+from cls_controller.api.instance import Awaited, Instance
+from cls_controller.api.inventory import Entry, ObjectKey, Tracked
+from cls_controller.api.targets import Owner, Target
+from cls_controller.objects import labels
+from cls_controller.objects.fields import TERMINATING
+from cls_controller.objects.inventory import Batch, Inventory, Leaving, may_delete
+from cls_controller.objects.neighbours import Use, containers_of, holders_among
+from cls_controller.outcomes.phases import first_few
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion.findings import Inspector
+from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
+from cls_controller.reconcile.record import Record
+
+BLOCKED = "DeletionBlocked"
+_KEPT = {labels.ORIGIN: "found"}
+
+
+async def prune(context: Context, leaving: Leaving) -> None:
+    """Remove dropped objects of a live subject."""
+    record = context.record
+    cause = Cause(inputs=context.resource_inputs, emptied=context.emptied, approved=record.spec.approved)
+    await remove(record, context.owner, cause, leaving)
+
+
+async def remove(record: Record, owner: Owner, cause: Cause, leaving: Leaving) -> None:
+    """Raises NotYet, with what blocks it, until all are gone. If the gate holds one object, none goes."""
+    if not any(leaving(tracked) for _, tracked in record.inventory.objects):
+        return
+    record.inventory.pin_holders(leaving)
+    if batches := record.inventory.batches(leaving):
+        try:
+            removal = _Removal(record, owner, cause, batches)
+            await (removal.abandon() if record.spec.abandon else removal.run())
+        except NotYet:
+            raise
+        except ControllerError as error:
+            raise blocked_by(error) from None
+
+
+def blocked_by(error: ControllerError) -> ControllerError:
+    if isinstance(error, Interruption):
+        return error
+    fix = "" if "`abandon`" in error.fix else "or send `abandon` to leave them"
+    return NotYet(f"objects cannot be removed: {error}", fix=fix, reason=BLOCKED, detail=error.detail)
+
+
+class _Removal:
+    def __init__(self, record: Record, owner: Owner, cause: Cause, batches: list[Batch]) -> None:
+        self.record = record
+        self.runtime = record.runtime
+        self.owner = owner
+        self.cause = cause
+        self.batches = batches
+        self.inspector = Inspector(record, owner, cause, {each.key for batch in batches for each in batch.objects})
+
+    async def run(self) -> None:
+        await self.record.save()
+        doubtful = [
+            batch
+            for batch in self.batches
+            if any(doubt_about(batch.entry, tracked, self.cause) for tracked in batch.objects)
+        ]
+        if len(self.batches) > 1:
+            self._hold([(batch, await self._findings(batch)) for batch in doubtful])
+        for batch in self.batches:
+            # Anew, since a Namespace or CRD may have gained or lost objects meanwhile.
+            findings = await self._findings(batch)
+            self._hold([(batch, findings)])
+            await self._carry_out(batch, findings)
+
+    async def abandon(self) -> None:
+        for batch in self.batches:
+            keys = [each.key for each in batch.objects]
+            await self._pin_containers(batch.entry, list(batch.objects))
+            with suppress(ControllerError):
+                target = await self._target(batch)
+                if self.record.spec.locator and not batch.entry.target:
+                    # An owner reference of ours would have the garbage collector delete them after all.
+                    await target.remove(self.owner, batch.receipt, (), keys)
+                else:
+                    # Or a repeated event would find them by their labels, and take them for a lost instance's.
+                    await target.relabel(self.owner, batch.receipt, _KEPT)
+            self.record.inventory.forget(batch.entry, keys)
+        self.record.spec.abandon = False
+
+    async def _target(self, batch: Batch) -> Target:
+        return await self.runtime.targets.get(batch.entry.target)
+
+    async def _findings(self, batch: Batch) -> dict[ObjectKey, Findings]:
+        return await self.inspector.findings(await self._target(batch), batch)
+
+    def _hold(self, inspected: list[tuple[Batch, dict[ObjectKey, Findings]]]) -> None:
+        held = [
+            (Awaited(id=approval_for(each, found[each.key]), what=str(each.key)), doubt.why)
+            for batch, found in inspected
+            for each in batch.objects
+            if decide(batch.entry, each, self.cause, found[each.key]) is Fate.HOLD
+            and (doubt := doubt_about(batch.entry, each, self.cause))
+        ]
+        if not held:
+            return
+        status, approve = self.record.status, f"run `clsctl rollout approve {self.record.ref.config}`"
+        status.awaiting = list(dict.fromkeys([*status.awaiting, *(awaited for awaited, _ in held)]))
+        raise NeedsApproval(
+            f"pruning would delete {first_few([awaited.what for awaited, _ in held])}, since {held[0][1]}",
+            fix=f"{approve}, or send `abandon` to leave them"
+            if self.cause.ending
+            else f"undo the change, or {approve}",
+            reason="SubjectMissing" if self.cause.ending == "missing" else "",
+        )
+
+    async def _carry_out(self, batch: Batch, findings: Mapping[ObjectKey, Findings]) -> None:
+        entry, inventory, target = batch.entry, self.record.inventory, await self._target(batch)
+        fated: dict[Fate, list[Tracked]] = {fate: [] for fate in Fate}
+        for tracked in batch.objects:
+            fated[decide(entry, tracked, self.cause, findings[tracked.key])].append(tracked)
+
+        await self._pin_containers(entry, fated[Fate.RELEASE])
+        for tracked in fated[Fate.HAND_OVER]:
+            await self._hand_over(target, batch, tracked, findings[tracked.key])
+        delete, release = ([each.key for each in fated[fate]] for fate in (Fate.DELETE, Fate.RELEASE))
+        if going := [each for each in batch.objects if each.key in delete or each.key in release]:
+            removal = await target.remove(self.owner, entry.holding(going).receipt, delete, release)
+            inventory.forget(entry, removal.gone)
+            if removal.blocked:
+                lingering = [each.model_copy(update={"seen": TERMINATING}) for each in going]
+                inventory.refresh(entry, entry.holding(lingering).receipt)
+                raise NotYet(removal.blocked, reason=BLOCKED)
+        # While the subject lives, the other config may go on wanting its objects, so nothing waits for that.
+        if fated[Fate.WAIT] and self.cause.ending:
+            key = fated[Fate.WAIT][0].key
+            await self._wake(self.inspector.tenants[key].awaited)
+            raise NotYet(f"{key} waits for the config {findings[key].awaits} to clean up in it", reason=BLOCKED)
+
+    async def _wake(self, other: Instance | None) -> None:
+        """Without a config of its own, it has no watch to tell it that the subject is gone."""
+        if other and not (other.status.ending or other.status.absence):
+            await self.runtime.instances.ask_for_pass(other)
+
+    async def _hand_over(self, target: Target, batch: Batch, tracked: Tracked, findings: Findings) -> None:
+        """The heir records it first. Whichever of the two it is labelled for after a crash still finds it."""
+        heir = self.inspector.heir(batch, tracked.key)
+        assert heir, "the gate hands over only to an heir"
+        passed = Tracked.model_validate(
+            tracked.model_dump(include={"api_version", "kind", "plural", "name"})
+            | {"uid": findings.uid, "pinned": findings.holds_kept}
+        )
+        Inventory(heir.status).add([Entry(target=batch.entry.target, receipt=batch.entry.holding([passed]).receipt)])
+        heir.spec.reconcile = True
+        await self.runtime.instances.save(heir)
+        changes = labels.handing_to(heir) | (_KEPT if findings.holds_kept else {})
+        await target.relabel(self.owner, batch.entry.holding([tracked]).receipt, changes)
+        self.record.inventory.forget(batch.entry, [tracked.key])
+
+    async def _pin_containers(self, entry: Entry, staying: list[Tracked]) -> None:
+        """Once we have forgotten an object, only this keeps another instance from deleting its Namespace or CRD."""
+        instances, own = self.runtime.instances, self.record.instance
+        for container in sorted({key for tracked in staying if tracked.uid for key in containers_of(tracked)}):
+            clusters = await instances.names_of_cluster(entry.receipt.cluster)
+            near = await instances.around(own, clusters, container, holders_only=True)
+            for use in holders_among([each for each in near if each.ref != own.ref], clusters, container):
+                if may_delete(use.entry, use.tracked):
+                    Inventory(use.instance.status).pin(use.entry, container)
+                    await instances.save(use.instance)
+            for use in holders_among(near, clusters, container):
+                await self._label_as_kept(entry, use)
+
+    async def _label_as_kept(self, entry: Entry, holder: Use) -> None:
+        """So that the pin outlives a lost record. At best effort: we may lack the rights, or reach it by a bundle."""
+        if holder.tracked.origin == "found" or entry.receipt.handle or holder.entry.receipt.handle:
+            return
+        ref, predecessors = holder.instance.ref, holder.instance.status.predecessors
+        owner = Owner(ref, self.runtime.settings.controller_for(ref.config), self.owner.key, predecessors=predecessors)
+        with suppress(ControllerError):
+            target = await self.runtime.targets.get(entry.target)
+            await target.relabel(owner, entry.holding([holder.tracked]).receipt, _KEPT)

@@ -1,0 +1,143 @@
+"""Delivering one unit: record it, then write it."""
+
+from dataclasses import dataclass, replace
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import NotYet, PermanentError
+from cls_controller.api.inventory import MAX_OBJECTS, Entry, Receipt
+from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects import labels
+from cls_controller.objects.inventory import Inventory
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion.pruning import BLOCKED, prune
+from cls_controller.reconcile.live_objects import take_in_reading
+from cls_controller.reconcile.succession.inheriting import with_draws_noted
+
+
+@dataclass(frozen=True)
+class Destination:
+    target: Target
+    place: Entry
+    """An entry with no resource and no objects: only where they go."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    target: Target
+    unit: Unit
+    entry: Entry
+    observed: Observed
+
+
+async def destination_of(context: Context, resource: ResourceProgram) -> Destination:
+    record = context.record
+    address = context.renderer.address(resource, context.live, record.ref.namespace)
+    await context.reads.note_secret(address)
+    target = await context.runtime.targets.get(address)
+    cluster = await target.identity()
+    # Making everything anew wherever a Secret now leads could be a disaster, so that takes a person's word.
+    if left := [each for each in record.status.inventory if each.target == address and each.receipt.cluster != cluster]:
+        if not record.spec.abandon:
+            raise target_changed()
+        for entry in left:
+            record.inventory.forget(entry, [tracked.key for tracked in entry.receipt.objects])
+        record.spec.abandon = False
+    return Destination(target, Entry(target=address, receipt=Receipt(cluster=cluster)))
+
+
+def entry_for(context: Context, resource: ResourceProgram, destination: Destination, version: int) -> Entry:
+    earlier = context.record.inventory.of(resource.name)
+    update = {
+        "resource": resource.name,
+        "version": version,
+        "revision": context.revision,
+        # Until it is applied, its objects are as the earlier inputs made them.
+        "inputs": earlier[-1].inputs if earlier else None,
+        "ownership": resource.management.ownership,
+        "prune": resource.management.prune,
+    }
+    return destination.place.model_copy(update=update)
+
+
+async def prepare(
+    context: Context,
+    resource: ResourceProgram,
+    destination: Destination,
+    manifests: list[Json],
+    version: int = 0,
+) -> Prepared:
+    """Only reads."""
+    entry = entry_for(context, resource, destination, version)
+    last = context.record.inventory.find(entry)
+    # An owner reference cannot point to another cluster.
+    owner = replace(context.owner, reference=None) if entry.target else context.owner
+    if context.program.ingredients[resource.name].draws and resource.management.ownership != "shared":
+        manifests = with_draws_noted(manifests, context.record.instance, context.key)
+    unit = Unit(owner, manifests, context.namespace, resource.management)
+    observed = await destination.target.prepare(unit, last.receipt if last else None)
+    return Prepared(destination.target, unit, entry.model_copy(update={"receipt": observed.receipt}), observed)
+
+
+def intend(context: Context, entry: Entry) -> None:
+    trial = Inventory(context.status.model_copy())
+    trial.record(entry)
+    if trial.size > MAX_OBJECTS:
+        problem = f"the instance would hold more than {MAX_OBJECTS} objects"
+        raise PermanentError(problem, fix="split the config", reason="TooManyObjects")
+    context.record.inventory.intend(entry, context.resource_inputs.get(entry.resource))
+
+
+async def store_first(context: Context, entry: Entry) -> None:
+    """No crash may lose an object, or the name, timestamp or outcome that went into it."""
+    record, status = context.record, context.status
+    stored = record.stored_status
+    same_seeds = (stored.versions, stored.timestamps, stored.draws) == (
+        status.versions,
+        status.timestamps,
+        status.draws,
+    )
+    if not (same_seeds and Inventory(stored).has_recorded(entry)):
+        await record.save()
+    if not context.held:
+        await record.kind.hold(record.instance, True)
+        context.held = True
+
+
+async def deliver(context: Context, resource: ResourceProgram, prepared: Prepared) -> Observed:
+    inventory, replaced = context.record.inventory, set()
+    while True:
+        intend(context, prepared.entry)
+        await store_first(context, prepared.entry)
+        try:
+            observed = await prepared.target.apply(prepared.unit, prepared.observed)
+            break
+        except Immutable as refusal:
+            if not resource.management.replace_on_immutable or refusal.key in replaced:
+                raise
+            replaced.add(refusal.key)
+            prepared = await _make_way(context, prepared, refusal)
+    entry = prepared.entry.model_copy(
+        update={"receipt": observed.receipt, "inputs": context.resource_inputs.get(resource.name)}
+    )
+    inventory.record(entry)
+    inventory.hand_over(entry)
+    take_in_reading(context, resource, entry, observed)
+    return observed
+
+
+async def _make_way(context: Context, prepared: Prepared, refusal: Immutable) -> Prepared:
+    """Delete an object that cannot be changed, if the gate allows it."""
+    key, live = refusal.key, prepared.observed.live.get(refusal.key)
+    if not (live and labels.is_deletable(live.body, context.owner)):
+        refusal.fix = "it is not ours to delete, so undo the change or delete it yourself"
+        raise refusal
+    context.record.inventory.drop_objects(prepared.entry, [key])
+    try:
+        await prune(context, lambda tracked: bool(tracked.dropped) and tracked.key == key)
+    except NotYet as wait:
+        if wait.reason == BLOCKED:
+            raise NotYet(f"{key} is being replaced: {wait}", reason="Replacing", detail=wait.detail) from None
+        raise
+    observed = await prepared.target.prepare(prepared.unit, prepared.entry.receipt)
+    return replace(prepared, entry=prepared.entry.model_copy(update={"receipt": observed.receipt}), observed=observed)

@@ -1,0 +1,259 @@
+"""The first step: read the instance, its config and its subject, and decide what kind of pass this is."""
+
+import asyncio
+from contextlib import suppress
+
+from cls_controller.api.base import utc_now, whole_seconds
+from cls_controller.api.config import Config
+from cls_controller.api.errors import ControllerError, Interruption, KeyLost
+from cls_controller.api.instance import Absence, Awaited, Ending, Phase
+from cls_controller.api.inventory import group_of
+from cls_controller.api.passes import Hint, Inbox, Outcome, Pass
+from cls_controller.api.refs import Organization
+from cls_controller.api.subjects import Gone, Missing, Present
+from cls_controller.api.triggers import Selector
+from cls_controller.outcomes.commands import take_in
+from cls_controller.outcomes.following import revision_for
+from cls_controller.outcomes.phases import MAX_SUMMARY, outcome_of, shorten
+from cls_controller.outcomes.reports import stopped_report
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion.evidence import Patience, Verdict, approval_id, ending_of, is_approved, judge
+from cls_controller.reconcile.pace import quick_steps
+from cls_controller.reconcile.preconditions import closed_gate
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.succession.predecessors import succeed_vanished_subject, yield_to_successors
+
+_NO_CONFIG = Outcome(
+    phase=Phase.ORPHANED,
+    reason="NoConfig",
+    summary="no valid config serves this subject, so its objects are left alone",
+)
+_NOT_SERVED = Outcome(
+    phase=Phase.FAILED,
+    reason="NotServed",
+    summary="the workers of this task queue do not serve the config in the workflow id; check both",
+)
+_UNKNOWN = Outcome(
+    phase=Phase.DELETED,
+    reason="SubjectUnknown",
+    summary="the subject does not exist, and nothing was made for it",
+)
+_UNCOMMITTED = Outcome(
+    phase=Phase.PENDING, reason="AwaitingCommit", summary="an event is ahead of what the backend serves"
+)
+_UNCONFIRMED = Outcome(
+    phase=Phase.PENDING,
+    reason="AwaitingDeletion",
+    summary="an event says that the subject is deleted, but the backend still serves it",
+)
+
+
+async def evaluate(runtime: Runtime, state: Pass) -> Pass:
+    if state.ref.namespace != runtime.settings.config_namespace or not runtime.settings.serves(state.ref.config):
+        return state.then(None, outcome=_NOT_SERVED, settled=True)
+    record, config = await asyncio.gather(Record.load(runtime, state.ref), runtime.configs.get(state.ref.config))
+    return await evaluate_record(record, config, state)
+
+
+async def evaluate_record(record: Record, config: Config | None, state: Pass) -> Pass:
+    runtime, inbox = record.runtime, state.inbox or Inbox()
+    take_in(record.instance, inbox, utc_now())
+    observing = runtime.settings.observe_only or (config is not None and config.observes)
+    if not observing:
+        record.status.differences = []
+    if record.instance.stored:
+        await record.save()
+    # Without an instance to record it on, a pause stays with the run.
+    unrecorded = [] if record.instance.stored else [each for each in inbox.commands if each.command == "pause"]
+    state = state.then(
+        None, inbox=inbox.model_copy(update={"commands": unrecorded}), subject_name=record.spec.subject_name
+    )
+    if observing:
+        return state.then("preview")
+    try:
+        return await _decide(record, config, state, inbox)
+    except Interruption:
+        raise
+    except ControllerError as error:
+        return await record.conclude(state, outcome_of(error))
+
+
+async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inbox) -> Pass:
+    runtime, status, ref = record.runtime, record.status, record.ref
+    if config and config.deleting and config.owns_objects:
+        return await _go_with_config(record, config, state)
+    serving = config if config and config.serves(ref.subject.kind) and _follow_trigger(record, config) else None
+    if not serving and not record.instance.stored:
+        return await record.conclude(state.then(None, inbox=None), _NO_CONFIG)
+
+    reading = await _read(record, inbox.hint.organization)
+    if not serving or (record.spec.locator and isinstance(reading, Missing)):
+        await yield_to_successors(record)
+    if not serving and isinstance(reading, Missing):
+        await record.kind.let_go(record.instance)
+    patience = Patience(runtime.settings.commit_wait, runtime.settings.deletion_wait)
+    verdict = judge(reading, inbox, record.instance, patience, utc_now())
+    if verdict is Verdict.AWAIT_COMMIT:
+        return state.then(None, outcome=_UNCOMMITTED)
+    if verdict is Verdict.AWAIT_DELETION:
+        return await record.conclude(state, _UNCONFIRMED)
+    if verdict is Verdict.CLEAN_UP and not isinstance(reading, Present):
+        return await _towards_cleanup(record, config, state, ending_of(reading, record.instance))
+
+    selector = serving.status.subjects.selector if serving and serving.status.subjects else Selector()
+    if serving and isinstance(reading, Present) and not selector.matches(reading.own_labels):
+        return await _deselect(record, serving, state)
+
+    state = state.then(None, inbox=None)
+    if isinstance(reading, Missing) and verdict is Verdict.MARK_ABSENT:
+        return await record.conclude(state, _mark_absent(record, reading))
+    if not isinstance(reading, Present):
+        return await record.conclude(state, _UNKNOWN)
+    if status.absence:
+        status.awaiting = []
+    status.deleted_at = status.absence = status.ending = None
+    if serving:
+        return await _gate(record, serving, reading, state, inbox.hint)
+    # With no config there is no watch, so a finalizer would hold the subject until some later sweep.
+    await record.kind.hold(record.instance, False)
+    if not status.inventory:
+        await record.end()
+        return state.then(None, outcome=_NO_CONFIG, settled=True)
+    return await record.conclude(state, _NO_CONFIG)
+
+
+def _follow_trigger(record: Record, config: Config) -> bool:
+    """Templates are written for the trigger's version. False if it now names a like-named kind of another group."""
+    locator, trigger = record.spec.locator, config.status.subjects
+    if locator and trigger:
+        if group_of(locator.api_version) != group_of(trigger.api_version):
+            return False
+        record.spec.locator = locator.model_copy(update={"api_version": trigger.api_version})
+    return True
+
+
+async def _go_with_config(record: Record, config: Config, state: Pass) -> Pass:
+    """What the gate holds for a deleted config still goes if the subject is deleted too."""
+    await yield_to_successors(record)
+    ending: Ending = "configDeleted"
+    with suppress(ControllerError):
+        reading = await record.read_subject()
+        if not isinstance(reading, Present) and (own := ending_of(reading, record.instance)) != "missing":
+            ending = own
+    return await _towards_cleanup(record, config, state, ending)
+
+
+async def _towards_cleanup(record: Record, config: Config | None, state: Pass, ending: Ending) -> Pass:
+    status = record.status
+    status.ending = ending
+    if ending in ("deleted", "orphaned"):
+        # Should somebody remove our finalizer, this still tells a deleted subject from one that vanished.
+        status.deleted_at = status.deleted_at or whole_seconds(utc_now())
+    if paused := _paused(record, config):
+        return await record.conclude(state, paused)
+    if record.instance.stored:
+        await record.save()
+    return state.then("cleanup", ending=ending, revision=revision_for(config, record.instance) if config else "")
+
+
+def _mark_absent(record: Record, reading: Missing) -> Outcome:
+    status, subject = record.status, record.ref.subject
+    status.absence = status.absence or Absence(id=reading.id, since=whole_seconds(utc_now()))
+    what = f"all {record.inventory.size} objects of the missing {subject.kind}"
+    status.awaiting = [Awaited(id=approval_id(status.absence), what=what)]
+    approve = f"run `clsctl rollout approve {record.ref.config}`"
+    summary = (
+        f"the subject has vanished, but nobody saw it deleted; restore it under the same name, or {approve}"
+        if record.spec.locator
+        else f"the backend does not know {reading.id}, but no event said that it was deleted; "
+        f"a sweep cleans up if few are missing and no data would go, or {approve}"
+    )
+    return Outcome(phase=Phase.AWAITING_APPROVAL, reason="SubjectMissing", summary=summary)
+
+
+def _paused(record: Record, config: Config | None) -> Outcome | None:
+    if record.spec.paused:
+        why = f": {record.spec.pause_reason}" if record.spec.pause_reason else ""
+        return Outcome(phase=Phase.PAUSED, reason="Paused", summary=shorten(f"paused until resumed{why}", MAX_SUMMARY))
+    if config and config.paused:
+        summary = ": ".join(filter(None, [f"the config {config.name} is paused", config.pause_reason]))
+        return Outcome(phase=Phase.PAUSED, reason="ConfigPaused", summary=shorten(summary, MAX_SUMMARY))
+    return None
+
+
+async def _read(record: Record, organization: Organization | None) -> Present | Missing | Gone:
+    """An organization is believed once the backend serves the subject under it: a wrong one gets a 404 too."""
+    if organization and not record.spec.organization:
+        claimed = record.instance.model_copy(
+            update={"spec": record.spec.model_copy(update={"organization": organization})}
+        )
+        reading = await record.kind.read(claimed, record.controller)
+        if isinstance(reading, Present):
+            record.spec.organization = organization
+        if isinstance(reading, Present) or not record.instance.stored:
+            return reading
+    return await record.read_subject()
+
+
+async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
+    """The subject exists, but no longer matches the selector."""
+    status = record.status
+    # A staged edit cannot change the selector. A lost instance does not know under which one it was served.
+    same_selector = (config.status.revision, config.status.completed_revision)
+    by_edit = (status.revision or status.applied_revision) not in same_selector
+    if status.inventory and by_edit and not is_approved(record.instance):
+        status.absence = status.absence or Absence(
+            id=record.ref.subject.id, since=whole_seconds(utc_now()), by_edit=True
+        )
+        status.awaiting = [
+            Awaited(id=approval_id(status.absence), what="all objects of a subject that is no longer selected")
+        ]
+        summary = (
+            f"an edit of the selector leaves this subject out; undo it, or run `clsctl rollout approve {config.name}`"
+        )
+        return await record.conclude(
+            state, Outcome(phase=Phase.AWAITING_APPROVAL, reason="Deselected", summary=summary)
+        )
+    if not by_edit:
+        return await _towards_cleanup(record, config, state, "deselected")
+    # Cleanup may find objects that the empty record does not have.
+    return await _towards_cleanup(record, config, state, "approved" if is_approved(record.instance) else "missing")
+
+
+async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:
+    revision = revision_for(config, record.instance)
+    try:
+        await succeed_vanished_subject(record, subject, revision)
+        context = await Context.build(record, revision, subject, reread=hint.reread)
+    except KeyLost as error:
+        # The backend would take every cluster out of Ready. Any other subject would go on saying that all is well.
+        if not subject.audience.aggregates and config.status.subjects and config.status.subjects.write_status:
+            report = stopped_report(subject, record.controller, outcome_of(error), utc_now())
+            await record.kind.report(record.instance, record.controller, report)
+        raise
+    state = state.then(
+        "render",
+        revision=context.revision,
+        generation=subject.generation,
+        inputs=context.inputs,
+        subject_name=subject.name,
+        reread=hint.reread,
+        slow=context.program.is_slow,
+        quick=quick_steps(context.program, record.status),
+    )
+    return await pass_gates(context, state, _paused(record, config))
+
+
+async def pass_gates(context: Context, state: Pass, paused: Outcome | None) -> Pass:
+    record = context.record
+    try:
+        halt, detail = closed_gate(context.renderer) or (paused, "")
+    except ControllerError as error:
+        return await context.halt(state, error)
+    if halt:
+        return await context.stop(state, halt, detail)
+    # A new instance's first write is left to `apply`, unless later steps could not find the subject without it.
+    if record.instance.stored or record.spec.locator or record.spec.organization:
+        await record.save()
+    return context.pass_on(state)

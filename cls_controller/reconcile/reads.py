@@ -1,0 +1,58 @@
+"""What a pass reads beside its subject and its objects, kept so that the starter can tell when it changes."""
+
+from collections.abc import Sequence
+
+from cls_controller.api.base import Json
+from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.instance import Read
+from cls_controller.api.targets import Query, Targets
+from cls_controller.objects.fields import read_digest
+from cls_controller.objects.secrets import Scrubber
+
+
+class PassReads:
+    def __init__(self, targets: Targets, key: InstallationKey, scrub: Scrubber, namespace: str, *, fresh: bool) -> None:
+        self.namespace = namespace
+        self._targets = targets
+        self._key = key
+        self._scrub = scrub
+        self._fresh = fresh
+        self._made: dict[tuple[str, ...], Read] = {}
+
+    @property
+    def made(self) -> list[Read]:
+        return [self._made[question] for question in sorted(self._made)]
+
+    async def get(
+        self, api_version: str, kind: str, namespace: str, name: str, target: Json | None = None
+    ) -> Json | None:
+        return next(iter(await self._ask(api_version, kind, namespace, name, "", target)), None)
+
+    async def items(
+        self, api_version: str, kind: str, namespace: str, selector: str, target: Json | None = None
+    ) -> list[Json]:
+        return list(await self._ask(api_version, kind, namespace, "", selector, target))
+
+    async def note_secret(self, address: Json) -> None:
+        """Read a target's Secret, so that mending or rotating it wakes the instance and no error can quote it."""
+        if secret := address.get("maestroConfig", address).get("secretRef"):
+            await self.get("v1", "Secret", secret["namespace"], secret["name"])
+
+    async def _ask(
+        self, api_version: str, kind: str, namespace: str, name: str, selector: str, target: Json | None
+    ) -> Sequence[Json]:
+        await self.note_secret(target or {})
+        question = (api_version, kind, namespace or self.namespace, name, selector)
+        query = Query(*question, fresh=self._fresh and question not in self._made)
+        answer = await (await self._targets.get(target or {})).look_up(query)
+        self._scrub.learn_from(answer.objects)
+        if not target:
+            self._made[question] = Read(
+                api_version=answer.api_version,
+                plural=answer.plural,
+                namespace=query.namespace if answer.namespaced else "",
+                name=name,
+                selector=selector,
+                digest=digest(sorted(read_digest(body, self._key) for body in answer.objects)),
+            )
+        return answer.objects

@@ -1,0 +1,75 @@
+"""An instance as a step holds it: changed freely, and written only when it differs."""
+
+from cls_controller.api.base import utc_now
+from cls_controller.api.instance import Instance, InstanceSpec, InstanceStatus, Phase
+from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.refs import InstanceRef
+from cls_controller.api.subjects import Gone, Missing, Present, SubjectKind
+from cls_controller.objects.inventory import Inventory
+from cls_controller.objects.neighbours import INDEXED
+from cls_controller.outcomes.commands import requests_digest
+from cls_controller.outcomes.phases import SETTLED, note
+from cls_controller.reconcile.runtime import Runtime
+
+
+class Record:
+    def __init__(self, runtime: Runtime, instance: Instance) -> None:
+        self.runtime = runtime
+        self.instance = instance
+        self.ref = instance.ref
+        self.inventory = Inventory(instance.status)
+        self.controller = runtime.settings.controller_for(self.ref.config)
+        self._remember()
+
+    @classmethod
+    async def load(cls, runtime: Runtime, ref: InstanceRef) -> "Record":
+        return cls(runtime, await runtime.instances.get(ref) or Instance.new(ref))
+
+    @property
+    def kind(self) -> SubjectKind:
+        return self.runtime.subject_kind(self.ref.subject.kind)
+
+    @property
+    def spec(self) -> InstanceSpec:
+        return self.instance.spec
+
+    @property
+    def status(self) -> InstanceStatus:
+        return self.instance.status
+
+    async def save(self) -> None:
+        if self.status.requests_read == requests_digest(self._stored_spec):
+            # A request that a step has served and cleared is not a new one.
+            self.status.requests_read = requests_digest(self.spec)
+        indexed = INDEXED in self.instance.metadata.get("labels", ())
+        if not indexed or (self.spec, self.status) != (self._stored_spec, self.stored_status):
+            await self.runtime.instances.save(self.instance)
+            self._remember()
+
+    async def end(self) -> None:
+        """The phase is written first, since the starter brings back an instance that anybody else deletes."""
+        if self.instance.stored:
+            self.status.phase = Phase.DELETED
+            await self.save()
+            await self.runtime.instances.delete(self.instance)
+
+    async def save_outcome(self, outcome: Outcome, detail: str) -> None:
+        is_news = (self.status.phase, self.status.reason) != (outcome.phase, outcome.reason)
+        note(self.status, outcome, detail, utc_now())
+        await self.save()
+        if is_news and self.spec.locator:
+            await self.kind.announce(self.instance)
+
+    async def read_subject(self) -> Present | Missing | Gone:
+        return await self.kind.read(self.instance, self.controller)
+
+    async def conclude(self, state: Pass, outcome: Outcome, detail: str = "") -> Pass:
+        """End a pass that sends no report. An instance that does not exist yet is not created for this."""
+        if self.instance.stored:
+            await self.save_outcome(outcome, detail)
+        return state.then(None, outcome=outcome, settled=outcome.phase in SETTLED)
+
+    def _remember(self) -> None:
+        # Shallow copies do: steps replace the lists and mappings inside, and never change them in place.
+        self._stored_spec = self.spec.model_copy()
+        self.stored_status = self.status.model_copy()

@@ -1,0 +1,89 @@
+"""The second step: a check that fails before anything is written."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import ControllerError, Interruption, NotYet, concerning
+from cls_controller.api.inventory import Version
+from cls_controller.api.passes import Pass
+from cls_controller.configs.program import LookupProgram, ResourceProgram
+from cls_controller.configs.rendering import LiveObjects
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.preconditions import closed_gate
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.succession.predecessors import succeed_resource
+
+
+async def render(runtime: Runtime, state: Pass) -> Pass:
+    context = await Context.resume(runtime, state)
+    try:
+        if context.program.lookups:
+            await context.answer_lookups()
+            if closed := closed_gate(context.renderer):
+                # What the rule found may be an object of ours, which repeats a secret.
+                await learn_without_reading(context)
+                return await context.stop(state, *closed_gate(context.renderer) or closed)
+        for resource in context.program.resources:
+            if not resource.reads_live:
+                # Waiting holds back only the resource itself, which `apply` finds out again.
+                with concerning(resource.name), suppress(NotYet):
+                    await wanted_manifests(context, resource)
+                # Rendering never waits, so give other instances their turn.
+                await asyncio.sleep(0)
+    except ControllerError as error:
+        return await context.halt(state, error)
+    return context.pass_on(state.then("apply"))
+
+
+async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[Json]:
+    """As the resource's current version, if it has one, renders them now. None are wanted while `when` is false."""
+    name = resource.name
+    if name in context.rendered:
+        return context.rendered[name]
+    live = context.live if resource.reads_live else {}
+    rendered = partial(_manifests, context, resource, live)
+    manifests = []
+    if not context.renderer.unmet(resource.when, live):
+        manifests = await rendered(context.status.versions.get(name))
+        if await succeed_resource(context, resource, manifests, rendered):
+            manifests = await rendered(context.status.versions.get(name))
+    if not resource.reads_live:
+        context.rendered[name] = manifests
+    return manifests
+
+
+async def learn_without_reading(context: Context) -> None:
+    """From every resource that needs no live object. That comes first: an object may quote any resource's secret."""
+    for resource in context.program.resources:
+        if not resource.reads_live:
+            await learn_by_rendering(context, resource)
+
+
+async def learn_by_rendering(context: Context, resource: ResourceProgram) -> None:
+    """Only for the secrets. If it fails, `knows_secrets_of` says so."""
+    renderer = context.renderer
+    if resource.name in renderer.rendered or renderer.lookups is None or not context.may_quote_secrets:
+        return
+    earlier = takewhile(lambda each: each is not resource, context.program.resources if resource.reads_live else ())
+    live = {each.name: context.live[each.name] for each in earlier if each.name in context.live}
+    try:
+        if not renderer.unmet(resource.when, live):
+            await _manifests(context, resource, live, context.status.versions.get(resource.name))
+    except Interruption:
+        raise
+    except ControllerError:
+        return
+    renderer.marker.read(context.live.get(resource.name, ()))
+
+
+async def _manifests(
+    context: Context, resource: ResourceProgram, live: LiveObjects, version: Version | None
+) -> list[Json]:
+    if isinstance(resource.source, LookupProgram):
+        answer = await context.look_up(resource.source, live)
+        context.sources[resource.name] = answer.get("revision", "")
+        context.renderer.fetch(resource.name, answer["output"])
+    return context.renderer.manifests(resource, live, version)

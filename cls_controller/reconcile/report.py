@@ -1,0 +1,97 @@
+"""The fifth step: tell the subject, if there is anything new to tell, and record where the instance stands."""
+
+from datetime import datetime
+
+from cls_controller.api.base import whole_seconds
+from cls_controller.api.errors import ControllerError, Interruption
+from cls_controller.api.instance import Phase, SentReport
+from cls_controller.api.passes import Pass
+from cls_controller.api.reports import Report
+from cls_controller.outcomes import phases, reports
+from cls_controller.outcomes.following import note_health
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.observe import Assessment, assess
+from cls_controller.reconcile.pace import is_watched
+from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.versions import next_due
+
+
+async def report(runtime: Runtime, state: Pass) -> Pass:
+    assessment = runtime.memo.take(state, Assessment) or await assess(await Context.resume(runtime, state), state)
+    context, outcome, detail = assessment.context, assessment.outcome, assessment.detail
+    status, program = context.status, context.program
+    resend = None
+    try:
+        resend = await _send(context, assessment.report, outcome.phase)
+    except Interruption:
+        raise
+    except ControllerError as error:
+        outcome, detail = phases.outcome_of(error), context.safe(error.detail)
+
+    status.subject_seen = context.subject.seen(context.owner.key)
+    status.revision, status.generation = context.revision, context.subject.generation
+    note_health(status, outcome.phase)
+    status.unsettled_since = assessment.unsettled_since
+    status.due = _due(context)
+    status.reports_read = context.reports_read
+    await context.record.save_outcome(outcome, detail)
+
+    timeouts = [status.unsettled_since, *(version.superseded_at for version in status.versions.values())]
+    deadlines = [resend, status.due, *(since + program.timeout for since in timeouts if since)]
+    ahead = [(moment - context.now).total_seconds() for moment in deadlines if moment and moment > context.now]
+    settled = outcome.phase in phases.SETTLED and not context.again
+    watches = runtime.settings.enable_watches and not context.again
+    watched = watches and is_watched(program, status, outcome, context.subject.audience.ready)
+    return state.then(None, outcome=outcome, settled=settled, watched=watched, recheck_within=min(ahead, default=None))
+
+
+async def _send(context: Context, report: Report, phase: Phase) -> datetime | None:
+    """Returns when the report must be sent again although it has not changed."""
+    record, status, subject, now = context.record, context.status, context.subject, context.now
+    if not context.program.subjects.write_status:
+        status.report, status.conditions = None, reports.with_times(report.conditions, status.conditions, now)
+        return None
+    blind = subject.reports is None
+    row = (subject.reports or {}).get(record.controller)
+    # What the backend shows beats what we remember: it may have lost our row, or taken a write that we never recorded.
+    held = status.report if blind else None
+    before, had_error = status.conditions, status.phase in phases.ERRORS
+    if row:
+        held = SentReport(controller=record.controller, generation=row.generation, digest=row.digest, at=row.sent_at)
+        before, had_error = row.conditions, row.error is not None
+
+    if phase == Phase.SKIPPED and not reports.is_in_the_way(
+        subject.audience, held, report.generation, before, had_error
+    ):
+        return None
+    report = report.model_copy(update={"conditions": reports.with_times(report.conditions, before, now)})
+    sent = SentReport(controller=record.controller, generation=report.generation, digest=report.digest, blind=blind)
+    if not subject.audience.aggregates:
+        sent = sent.model_copy(update={"fields": sorted(report.metadata)})
+    if reports.must_send(
+        held, sent.generation, sent.digest, reports.resend_at(subject.audience, held, phase, report.conditions), now
+    ):
+        if blind:
+            # A crash after the write must not leave us believing that the backend still holds the old report.
+            status.report = sent.model_copy(update={"digest": ""})
+            await record.save()
+        await record.kind.report(record.instance, record.controller, report)
+        held = status.report = sent.model_copy(update={"at": whole_seconds(now)})
+    elif held and held.generation > sent.generation:
+        return None
+    elif not status.report or status.report.digest != sent.digest:
+        status.report = sent
+    status.conditions = report.conditions
+    return reports.resend_at(subject.audience, held, phase, report.conditions)
+
+
+def _due(context: Context) -> datetime | None:
+    """A running version is due at once: its outcome must be recorded even if no watch tells us."""
+    status = context.status
+    running = {entry.resource for entry in status.inventory if entry.running}
+    moments = [
+        version.started if resource.name in running else next_due(version, resource.management)
+        for resource in context.program.resources
+        if (version := status.versions.get(resource.name))
+    ]
+    return min(filter(None, moments), default=None)

@@ -1,0 +1,119 @@
+"""Finding whom an instance or a resource succeeds, and taking over what that one had."""
+
+from collections.abc import Awaitable, Callable
+
+from cls_controller.api.base import Json
+from cls_controller.api.draws import Draws
+from cls_controller.api.errors import Interruption
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import Version
+from cls_controller.api.subjects import Present
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects.inventory import Inventory, resources_of
+from cls_controller.objects.recognizing import PROBES
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.succession import inheriting
+from cls_controller.reconcile.succession.inheriting import Renames
+
+Render = Callable[[Version | None], Awaitable[list[Json]]]
+
+
+async def succeed_vanished_subject(record: Record, subject: Present, revision: str) -> None:
+    """A Kubernetes subject that is restored from a backup has its old name and a new UID."""
+    if not record.spec.locator or (record.status.draws and record.status.draws.origin):
+        return
+    for giver in await record.runtime.instances.namesakes(record.instance):
+        if giver.spec.config == record.ref.config and inheriting.can_bequeath(giver):
+            own = set(resources_of(record.instance)) - {""}
+            if not record.instance.stored or giver.spec.paused:
+                record.spec.paused, record.spec.pause_reason = giver.spec.paused, giver.spec.pause_reason
+            await record.runtime.revisions.migrate(giver, revision)
+            await _take(record, giver, {name: name for name in resources_of(giver) if name not in own}, subject)
+
+
+async def succeed_resource(context: Context, resource: ResourceProgram, manifests: list[Json], render: Render) -> bool:
+    """A resource succeeds one that has gone if, with that one's draws and version, it renders one of its objects.
+
+    Returns whether it now renders differently.
+    """
+    record, status = context.record, context.status
+    if not manifests or resource.name in status.versions or record.inventory.of(resource.name):
+        return False
+    before = status.draws or Draws()
+    for giver, old in await _candidates(context):
+        entries = Inventory(giver.status).of(old)
+        if not inheriting.renders_any(manifests, context.namespace, entries, roughly=True):
+            continue
+        address = context.renderer.address(resource, context.live, record.ref.namespace)
+        await record.runtime.revisions.migrate(giver, context.revision)
+        context.renderer.draw_from(inheriting.inherited_draws(record.instance, giver, {old: resource.name}))
+        version, entries = giver.status.versions.get(old), [each for each in entries if each.target == address]
+        try:
+            if version and version.cause == "adopted":
+                succeeds = inheriting.could_render_any(
+                    [await render(each) for each in PROBES], context.namespace, entries
+                )
+            else:
+                succeeds = inheriting.renders_any(await render(version), context.namespace, entries)
+        finally:
+            context.renderer.draw_from(before)
+        if succeeds:
+            await _take(record, giver, {old: resource.name}, context.subject)
+            context.follow_draws()
+            return True
+    if context.program.ingredients[resource.name].draws:
+        status.draws = inheriting.with_own_seed(
+            before, resource.name, record.ref.path, list(context.program.ingredients)
+        )
+        context.follow_draws()
+    return (status.draws or before) != before
+
+
+async def yield_to_successors(record: Record) -> None:
+    """A successor removes what it took from this record, unless it was cut off before that."""
+    if record.status.inventory:
+        for other in await record.runtime.instances.namesakes(record.instance):
+            if record.ref.stamp in other.status.predecessors:
+                inheriting.give_up(record.instance, other)
+
+
+async def _candidates(context: Context) -> list[tuple[Instance, str]]:
+    """This instance's resources that the config no longer has, and the resources of deleted configs."""
+    record = context.record
+    if context.orphans is None:
+        context.orphans = []
+        # A cluster for which nobody has ever reported is new, and a burst of those should cost no search.
+        is_new = context.subject.reports == {} and not record.spec.locator and not record.instance.stored
+        for other in [] if is_new else await record.runtime.instances.namesakes(record.instance):
+            config = await record.runtime.configs.get(other.spec.config)
+            if (config is None or config.deleting) and inheriting.can_bequeath(other):
+                context.orphans.append(other)
+    gone = [
+        (record.instance, name) for name in resources_of(record.instance) if name not in context.program.ingredients
+    ]
+    found = [*gone, *((other, name) for other in context.orphans for name in resources_of(other))]
+    return [(giver, name) for giver, name in found if name]
+
+
+async def _take(record: Record, giver: Instance, renames: Renames, subject: Present) -> None:
+    runtime = record.runtime
+    if giver is record.instance:
+        inheriting.inherit(giver, giver, renames, subject.generation)
+        return
+    # With another key, the same seeds would draw other passwords.
+    await runtime.keys.get(giver.status.key_fingerprint)
+    inheriting.inherit(record.instance, giver, renames, subject.generation)
+    await record.save()
+    await record.kind.hold(record.instance, True)
+    former = Record(runtime, giver)
+    inheriting.give_up(giver, record.instance)
+    try:
+        if giver.status.inventory:
+            await former.save()
+        else:
+            if giver.spec.config != record.ref.config:
+                await former.kind.let_go(giver)
+            await former.end()
+    except Interruption:
+        await runtime.instances.ask_for_pass(giver)

@@ -1,1 +1,0 @@
-"""The five steps of a pass and cleanup, as plain async functions, with the work of rollouts and sweeps."""

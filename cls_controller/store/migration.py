@@ -1,0 +1,44 @@
+"""Bringing an instance that was stored in format 1 up to date, from the revision that it last applied."""
+
+from collections.abc import Iterator
+
+from cls_controller.api.draws import Draws, Pin, resource_template
+from cls_controller.api.instance import Instance
+from cls_controller.api.templating import Template
+from cls_controller.configs.inputs import own_inputs
+from cls_controller.configs.program import LookupProgram, Program
+from cls_controller.objects.inventory import Inventory, resources_of
+
+
+def migrate(instance: Instance, revision: str, program: Program) -> None:
+    """Format 1 seeded a named draw by its template and version. The strings that are live must stay."""
+    status, inventory = instance.status, Inventory(instance.status)
+    pins = [
+        Pin(template=name, seed=seed, names=None if None in names else sorted(filter(None, names)))
+        for name, template, seed in _templates(instance, program)
+        if (names := template.draw_names)
+    ]
+    status.draws = Draws(origin=instance.ref.path, pins=pins)
+    for entry in inventory:
+        if entry.revision == revision and (made_of := program.ingredients.get(entry.resource)):
+            inventory.note_inputs(entry, own_inputs(made_of, status.generation, status.subject_seen))
+
+
+def _templates(instance: Instance, program: Program) -> Iterator[tuple[str, Template, list[int | str]]]:
+    path, applied = instance.ref.path, resources_of(instance)
+    if program.vars:
+        yield "vars", program.vars, [path, "vars"]
+    for resource in program.resources:
+        if resource.name not in applied:
+            continue
+        name, source = resource_template(resource.name), resource.source
+        if not isinstance(source, LookupProgram):
+            version = instance.status.versions.get(resource.name)
+            moment = [version.number, int(version.started.timestamp())] if version else []
+            yield name, source, [path, "resource", resource.name, *moment]
+        elif values := source.request.templates.get(("values",)):
+            yield name, values, [path, f"lookup {resource.name}, values"]
+    for lookup in program.lookups:
+        for field, template in lookup.request.templates.items():
+            name = f"lookup {lookup.name}, {'.'.join(map(str, field))}"
+            yield name, template, [path, name]

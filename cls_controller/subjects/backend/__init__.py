@@ -1,0 +1,1 @@
+"""The CLS backend's clusters and node pools as subjects."""

@@ -1,0 +1,114 @@
+"""The CLS backend's HTTP API."""
+
+import json
+from collections.abc import AsyncIterator
+from urllib.parse import quote
+from urllib.request import getproxies_environment
+
+import aiohttp
+from yarl import URL
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import TransientError
+from cls_controller.api.json_text import TooDeep, read_json
+from cls_controller.wire.calls import calling
+
+REQUEST_SECONDS = 8
+MAX_ANSWER = 16 * 1024 * 1024
+PAGE = 100
+
+_REASONS = {"clusters": "ClusterFetchFailed", "nodepools": "NodePoolFetchFailed"}
+_NOT_FOUND = {"clusters": "cluster not found", "nodepools": "nodepool not found"}
+
+
+class BackendClient:
+    def __init__(self, base_url: str, email: str) -> None:
+        self._base_url = str(URL(base_url)).rstrip("/")
+        self._http = aiohttp.ClientSession(
+            headers={"X-User-Email": email, "Content-Type": "application/json"},
+            timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # Looking for proxies costs a thread hop for each request.
+            trust_env=URL(base_url).scheme in getproxies_environment(),
+        )
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def get(self, collection: str, subject_id: str, part: str = "", *, prefix: str = "") -> Json | None:
+        """None only for the backend's own 404. A router's or a proxy's is an error."""
+        path = prefix + _path(collection, subject_id, part)
+        code, body = await self._request("GET", path, _REASONS[collection])
+        if code == 404 and str(body.get("error") or body.get("code")).lower() == _NOT_FOUND[collection]:
+            return None
+        return _accepted("GET", path, code, body, _REASONS[collection])
+
+    async def put_status(
+        self, collection: str, subject_id: str, report: Json, *, prefix: str = "", method: str = "PUT"
+    ) -> None:
+        path = prefix + _path(collection, subject_id, "status")
+        code, _ = await self._request(method, path, "ReportFailed", report)
+        # The contract promises the code, and nothing about the body. A POST may answer 201 or 204.
+        if not 200 <= code < 300:
+            raise _refusal(method, path, code, "ReportFailed")
+
+    async def clusters(self) -> AsyncIterator[Json]:
+        offset, total = 0, 1
+        while offset < total:
+            path = f"/clusters?limit={PAGE}&offset={offset}"
+            page = _accepted("GET", path, *await self._request("GET", path, "ClusterListFailed"), "ClusterListFailed")
+            listed, total = page.get("clusters") or [], page.get("total", 0)
+            if not isinstance(listed, list) or not isinstance(total, int):
+                raise TransientError(f"the backend's answer to GET {path} is not a list", reason="ClusterListFailed")
+            if not listed:
+                return
+            for cluster in listed:
+                yield cluster
+            offset += len(listed)
+
+    async def _request(self, method: str, path: str, reason: str, body: Json | None = None) -> tuple[int, Json]:
+        content = json.dumps(body).encode() if body else None
+        url = URL(self._base_url + path, encoded=True)
+        data = bytearray()
+        try:
+            with calling("backend", method, path) as call:
+                async with self._http.request(method, url, data=content, allow_redirects=False) as response:
+                    call.answered(response.status)
+                    async for chunk in response.content.iter_any():
+                        data += chunk
+                        if len(data) > MAX_ANSWER:
+                            problem = f"the backend's answer to {method} {path} is over {MAX_ANSWER} bytes"
+                            raise TransientError(problem, fix="shrink the subject's spec or reports", reason=reason)
+        except (aiohttp.ClientError, OSError) as error:
+            problem = f"the backend does not answer {method} {path} ({type(error).__name__})"
+            raise TransientError(problem, fix="check API_BASE_URL, and that the backend runs", reason=reason) from None
+        try:
+            answer = read_json(data)
+        except TooDeep as error:
+            problem = f"the backend's answer to {method} {path} {error}"
+            raise TransientError(problem, fix="flatten the subject's spec or reports", reason=reason) from None
+        except ValueError:
+            answer = None
+        return response.status, answer if isinstance(answer, dict) else {}
+
+
+def _path(collection: str, subject_id: str, part: str) -> str:
+    return "/".join(filter(None, [f"/{collection}", quote(subject_id, safe=""), part]))
+
+
+def _accepted(method: str, path: str, code: int, body: Json, reason: str) -> Json:
+    if code == 200 and body:
+        return body
+    raise _refusal(method, path, code, reason)
+
+
+def _refusal(method: str, path: str, code: int, reason: str) -> TransientError:
+    answer = "something other than JSON" if code == 200 else code
+    fix = {
+        401: "check CONTROLLER_EMAIL",
+        403: "check CONTROLLER_EMAIL",
+        404: "check that API_BASE_URL ends in /api/v1",
+    }.get(code, "")
+    if code in (404, 405) and not path.startswith(("/clusters", "/nodepools")):
+        fix = "check ORGANIZATION_ROUTE" if method == "GET" else "check ORGANIZATION_STATUS_METHOD"
+    return TransientError(f"the backend answered {answer} to {method} {path}", fix=fix, reason=reason)

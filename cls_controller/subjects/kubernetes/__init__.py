@@ -1,0 +1,1 @@
+"""Objects of the home cluster as subjects."""

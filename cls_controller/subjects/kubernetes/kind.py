@@ -1,0 +1,173 @@
+"""Any object of the home cluster as a subject."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from cls_controller.api.base import Json, utc_now
+from cls_controller.api.digests import digest, shorten_name
+from cls_controller.api.errors import ControllerError, Interruption, TransientError
+from cls_controller.api.instance import Instance, Phase
+from cls_controller.api.inventory import group_of
+from cls_controller.api.refs import SubjectRef
+from cls_controller.api.reports import Report
+from cls_controller.api.subjects import Gone, Listed, Missing, Present
+from cls_controller.api.triggers import Trigger
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource, Discovery
+from cls_controller.outcomes.phases import ERRORS, shorten
+from cls_controller.subjects.kubernetes.shapes import (
+    finalizer_of,
+    is_orphaning,
+    locator_of,
+    object_subject,
+    status_with,
+)
+from cls_controller.subjects.kubernetes.witnesses import Witnesses
+
+EVENTS = ApiResource("v1", "Event", "events")
+ATTEMPTS = 4
+
+
+class _Found(NamedTuple):
+    body: Json
+    path: str
+    has_status: bool
+
+
+class KubernetesSubjects:
+    def __init__(self, client: KubeClient) -> None:
+        self._client = client
+        self._witnesses = Witnesses(client)
+        self._discovery = Discovery(client)
+
+    async def read(self, instance: Instance, controller: str) -> Present | Missing | Gone:
+        if instance.spec.locator is None:
+            return Missing(instance.spec.subject.id)
+        found = await self._find(instance)
+        if found is None:
+            # Only without a config, and so without our finalizer, can a subject go unseen in the ordinary way.
+            orphaned = instance.status.phase == Phase.ORPHANED and await self._witnesses.was_orphaned(instance)
+            return Gone(orphaning=True) if orphaned else Missing(instance.spec.subject.id)
+        metadata = found.body["metadata"]
+        if metadata.get("deletionTimestamp"):
+            orphaning = is_orphaning(found.body) or await self._witnesses.was_orphaned(instance)
+            return Gone(orphaning, held=finalizer_of(instance.ref) in metadata.get("finalizers", []))
+        return object_subject(found.body, instance, controller, has_status=found.has_status)
+
+    async def report(self, instance: Instance, controller: str, report: Report) -> None:
+        try:
+            await self._change(instance, lambda found: self._write_status(found, instance, report))
+        except ApiError as error:
+            raise TransientError(error.problem, fix=error.fix, reason="ReportFailed", detail=error.detail) from None
+
+    async def hold(self, instance: Instance, held: bool) -> None:
+        ours = finalizer_of(instance.ref)
+
+        async def write(found: _Found) -> None:
+            metadata = found.body["metadata"]
+            finalizers = metadata.get("finalizers", [])
+            if held and metadata.get("deletionTimestamp"):
+                raise _deleted()
+            if (ours in finalizers) != held:
+                wanted = [*finalizers, ours] if held else [each for each in finalizers if each != ours]
+                patch = {"metadata": {"finalizers": wanted, "resourceVersion": metadata["resourceVersion"]}}
+                await self._client.request("PATCH", found.path, patch, content_type=MERGE)
+
+        if not await self._change(instance, write) and held:
+            raise _deleted()
+        if held and not instance.status.witnessed:
+            instance.status.witnessed = await self._witnesses.create(instance)
+
+    async def let_go(self, instance: Instance) -> None:
+        if found := await self._find(instance, any_uid=True):
+            subject = SubjectRef(kind=instance.spec.subject.kind, id=found.body["metadata"]["uid"])
+            spec = instance.spec.model_copy(update={"subject": subject})
+            await self.hold(instance.model_copy(update={"spec": spec}), False)
+
+    async def withdraw(self, instance: Instance) -> None:
+        async def write(found: _Found) -> None:
+            # An object that merely left the selector must not go on saying that it is ready.
+            if instance.status.report and not found.body["metadata"].get("deletionTimestamp"):
+                await self._write_status(found, instance, None)
+
+        await self._change(instance, write)
+        await self.hold(instance, False)
+        await self._witnesses.delete(instance)
+
+    async def announce(self, instance: Instance) -> None:
+        spec, status, now = instance.spec, instance.status, utc_now()
+        if spec.locator is None:
+            return
+        event = {
+            "metadata": {"name": digest([spec.subject.id, spec.config, now.isoformat()])},
+            "involvedObject": {**spec.locator.wire(), "kind": spec.subject.kind, "uid": spec.subject.id},
+            "type": "Warning" if status.phase in ERRORS else "Normal",
+            "reason": status.reason,
+            "message": shorten(f"{status.phase}: {status.message}", 1000),
+            "source": {"component": shorten_name(spec.config)},
+            **dict.fromkeys(("firstTimestamp", "lastTimestamp"), now.strftime("%Y-%m-%dT%H:%M:%SZ")),
+            "count": 1,
+        }
+        with suppress(ControllerError):
+            await self._client.request("POST", EVENTS.path(spec.locator.namespace or "default"), event)
+
+    async def known(self, trigger: Trigger) -> AsyncIterator[Listed]:
+        if resource := await self._discovery.find(trigger.api_version, trigger.kind):
+            async for item in self._client.items(resource.path(), str(trigger.selector), accept=METADATA_LIST):
+                subject = SubjectRef(kind=trigger.kind, id=item["metadata"]["uid"])
+                yield Listed(
+                    subject,
+                    item["metadata"].get("generation", 0),
+                    locator_of({**item, "apiVersion": trigger.api_version}),
+                )
+
+    async def _find(self, instance: Instance, *, any_uid: bool = False) -> _Found | None:
+        subject, locator = instance.spec.subject, instance.spec.locator
+        if locator is None:
+            return None
+        resource = await self._discovery.find(locator.api_version, subject.kind)
+        resource = resource or await self._discovery.find_in_group(group_of(locator.api_version), subject.kind)
+        if resource is None:
+            if instance.status.inventory:
+                raise TransientError(
+                    f"the kind {subject.kind} is not served", fix="restore its CRD", reason="KindMissing"
+                )
+            return None
+        if not resource.has_status and "." in resource.api_version:
+            # A CRD can gain the subresource at any time.
+            self._discovery.forget(resource.api_version)
+        path = resource.path(locator.namespace, locator.name)
+        try:
+            body = await self._client.get(path, locator.name)
+        except ApiError as error:
+            if error.code == 404:
+                self._discovery.forget(resource.api_version)
+            raise
+        # Another object may have taken the name.
+        is_ours = body and (any_uid or body["metadata"]["uid"] == subject.id)
+        return _Found(body, path, resource.has_status) if body and is_ours else None
+
+    async def _change(self, instance: Instance, write: Callable[[_Found], Awaitable[None]]) -> bool:
+        """Read and write under the resource version, so that nobody else's change is lost. False if it is gone."""
+        for _ in range(ATTEMPTS):
+            if not (found := await self._find(instance)):
+                return False
+            try:
+                await write(found)
+                return True
+            except ApiError as error:
+                if error.code not in (404, 409):
+                    raise
+        raise Interruption("the subject keeps changing while it is being written", reason="Conflict")
+
+    async def _write_status(self, found: _Found, instance: Instance, report: Report | None) -> None:
+        sent = instance.status.report
+        old_types = [condition.type for condition in instance.status.conditions]
+        status = status_with(found.body, report, old_types, sent.fields if sent else ())
+        if found.has_status and status != found.body.get("status"):
+            await self._client.request("PUT", f"{found.path}/status", {**found.body, "status": status})
+
+
+def _deleted() -> Interruption:
+    return Interruption("the subject was deleted during the pass", reason="Superseded")

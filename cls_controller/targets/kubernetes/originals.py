@@ -1,0 +1,53 @@
+"""The original controller's objects on one cluster."""
+
+import asyncio
+import time
+from collections import defaultdict
+
+from cls_controller.api.base import Json
+from cls_controller.api.digests import shorten_name
+from cls_controller.api.refs import SubjectRef
+from cls_controller.api.targets import Inherited
+from cls_controller.kube.client import METADATA_LIST
+from cls_controller.objects.labels import CONTROLLER, INSTANCE, is_derived, labelled_subject, labels_of
+from cls_controller.objects.recognizing import as_inherited
+from cls_controller.targets.kubernetes.objects import Objects
+
+CACHE_SECONDS = 60
+BySubject = dict[SubjectRef, list[Inherited]]
+
+
+class Originals:
+    """One list of names for each kind serves the whole fleet. Whoever acts on an entry reads the object first."""
+
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._lists: dict[tuple[str, str, str], tuple[float, BySubject]] = {}
+        self._listing = asyncio.Lock()
+        self._asked: set[tuple[str, str]] = set()
+
+    async def of_kind(self, controller: str, api_version: str, kind: str) -> BySubject:
+        key = (controller, api_version, kind)
+        async with self._listing:
+            if key not in self._lists or time.monotonic() - self._lists[key][0] > CACHE_SECONDS:
+                self._lists[key] = (time.monotonic(), await self._list(*key))
+            return self._lists[key][1]
+
+    async def _list(self, controller: str, api_version: str, kind: str) -> BySubject:
+        resource = await self._objects.discovery.find(api_version, kind)
+        if resource is None:
+            return {}
+        found: BySubject = defaultdict(list)
+        selector = f"{CONTROLLER}={shorten_name(controller)},!{INSTANCE}"
+        for item in await self._matching(resource.path(), selector):
+            if (subject := labelled_subject(labels_of(item))) and not is_derived(item):
+                found[subject].append(as_inherited(subject, api_version, kind, resource.plural, item))
+        return dict(found)
+
+    async def _matching(self, path: str, selector: str) -> list[Json]:
+        """Only the first try is exact, and dear: at a takeover, the original may have started a Job a moment ago."""
+        client = self._objects.client
+        if (path, selector) in self._asked:
+            return await client.search(path, selector, accept=METADATA_LIST)
+        self._asked.add((path, selector))
+        return [item async for item in client.items(path, selector, accept=METADATA_LIST)]

@@ -1,0 +1,65 @@
+"""What applying a unit would do to an API server, asked of the server itself."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import ControllerError, PermanentError
+from cls_controller.api.inventory import ObjectKey, Tracked, key_of
+from cls_controller.api.targets import Change, Immutable, Live, Observed, Previewed, Unit
+from cls_controller.objects import labels
+from cls_controller.objects.fields import is_same, normalized
+from cls_controller.objects.manifests import holds
+from cls_controller.targets.kubernetes.applying import apply_object
+from cls_controller.targets.kubernetes.objects import Objects
+
+UNCHECKED = "not checked by the server, as {} first"
+
+
+class DryObjects(Objects):
+    write_options: ClassVar[Mapping[str, str]] = {"dryRun": "All"}
+
+
+async def preview_unit(objects: DryObjects, unit: Unit, prepared: Observed) -> Previewed:
+    found, changes = {}, []
+    for document, tracked in zip(unit.documents, prepared.receipt.objects, strict=True):
+        found[tracked.key], change = await _preview(objects, unit, document, tracked, prepared.live.get(tracked.key))
+        if change:
+            changes.append(change)
+    return Previewed(Observed(prepared.receipt, found), changes)
+
+
+async def _preview(
+    objects: DryObjects, unit: Unit, document: Json, tracked: Tracked, live: Live | None
+) -> tuple[Live, Change | None]:
+    key, manifest = tracked.key, normalized(document, tracked.namespace)
+    unborn = Live(manifest, expects_status=True)
+    # It was deleted earlier in this preview, which the server cannot know.
+    if tracked.uid and not live:
+        return unborn, Change("create", key, after=manifest, note=UNCHECKED.format("the old one must go"))
+    try:
+        _, result = await apply_object(objects, unit, document, tracked, live)
+    except ControllerError as error:
+        if isinstance(error, Immutable) or not (holder := _awaited_holder(unit, key, error)):
+            raise
+        note = UNCHECKED.format(f"{holder} must be applied")
+        if live:
+            return live, Change("change", key, live.body, manifest, partial=True, note=note)
+        return unborn, Change("create", key, after=manifest, note=note)
+    if not live:
+        # Not the server's answer, whose generated UIDs and addresses would never be the real ones.
+        return result, Change("create", key, after=manifest)
+    if is_same(live.body, result.body):
+        return live, None
+    # A dry run cannot build on another, and taking over the original's fields is a write of its own.
+    inherited = labels.is_inherited(live.body, unit.owner)
+    note = "made by the original; fields that only it set will go too, and are not shown" if inherited else ""
+    return result, Change("change", key, live.body, result.body, note=note)
+
+
+def _awaited_holder(unit: Unit, key: ObjectKey, error: ControllerError) -> ObjectKey | None:
+    """The Namespace or CRD of this pass whose absence, or older schema, may explain the refusal."""
+    is_about_kind = error.reason == "KindMissing" or isinstance(error, PermanentError)
+    kind = "Namespace" if error.reason == "NamespaceMissing" else "CustomResourceDefinition" if is_about_kind else ""
+    holders = map(key_of, [*unit.foreseen, *unit.documents])
+    return next((each for each in holders if each.kind == kind and holds(each, key)), None)

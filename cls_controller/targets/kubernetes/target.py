@@ -1,0 +1,266 @@
+"""A Kubernetes cluster as a target."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.digests import InstallationKey, shorten_name
+from cls_controller.api.errors import NotYet, PermanentError, TransientError
+from cls_controller.api.inventory import ObjectKey, Receipt, Tracked, key_of
+from cls_controller.api.refs import SubjectRef
+from cls_controller.api.targets import (
+    Answer,
+    Feed,
+    Inherited,
+    Live,
+    Observed,
+    Owner,
+    Previewed,
+    Query,
+    Removal,
+    Unit,
+    target_changed,
+)
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource, cluster_identity
+from cls_controller.kube.watch import Watch
+from cls_controller.objects import labels
+from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
+from cls_controller.objects.manifests import holds_others, kind_of
+from cls_controller.objects.secrets import without_values_of
+from cls_controller.targets.kubernetes.applying import ATTEMPTS, apply_object, origin_for
+from cls_controller.targets.kubernetes.objects import CRDS, Objects, Unserved
+from cls_controller.targets.kubernetes.originals import Originals
+from cls_controller.targets.kubernetes.previewing import DryObjects, preview_unit
+from cls_controller.targets.kubernetes.queries import Queries
+from cls_controller.targets.kubernetes.refusals import unserved
+from cls_controller.wire.cache import Cache
+
+IDENTITY_SECONDS = 10
+
+
+class KubernetesTarget:
+    def __init__(self, client: KubeClient, *, remote: bool = False) -> None:
+        self._client = client
+        self._remote = remote
+        self._objects = Objects(client)
+        self._dry_objects = DryObjects(client)
+        self._originals = Originals(self._objects)
+        self._queries = Queries(self._objects)
+        self._identity: Cache[str] = Cache(1)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def identity(self) -> str:
+        return await self._identify(IDENTITY_SECONDS)
+
+    async def _identify(self, seconds: float) -> str:
+        """The home cluster holds the records too, so it cannot be swapped under them."""
+        return await self._identity.get(None, seconds, lambda: cluster_identity(self._client)) if self._remote else ""
+
+    async def _confirm(self, receipt: Receipt, seconds: float) -> None:
+        """On another cluster, every object would look deleted."""
+        if await self._identify(seconds) != receipt.cluster:
+            raise target_changed()
+
+    async def look_up(self, query: Query) -> Answer:
+        return await self._queries.ask(query)
+
+    async def search(self, query: Query) -> Answer | None:
+        if not (resource := await self._objects.discovery.find_any(query.api_version, query.kind)):
+            return None
+        path = resource.path(query.namespace)
+        if query.fresh:
+            found = [each async for each in self._client.items(path, query.selector, accept=METADATA_LIST)]
+        else:
+            found = await self._client.search(path, query.selector, accept=METADATA_LIST)
+        return Answer(resource.api_version, resource.plural, resource.namespaced, found)
+
+    async def follow(self, api_version: str, plural: str, controller: str, key: InstallationKey, feed: Feed) -> None:
+        selector = (
+            f"{labels.INSTANCE},{labels.CONTROLLER}={shorten_name(controller)}" if controller else labels.INSTANCE
+        )
+        await Watch(
+            self._client,
+            ApiResource(api_version, "", plural).path(),
+            lambda name, body: feed.saw(*name, seen_digest(body, key)),
+            selector=selector,
+            listed=feed.listed,
+            heard=feed.heard,
+        ).run()
+
+    async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
+        before = {tracked.key: tracked for tracked in last.objects} if last else {}
+        objects: dict[ObjectKey, Tracked] = {}
+        found: dict[ObjectKey, Live] = {}
+        for document in unit.documents:
+            fresh = await self._locate(document, unit)
+            if fresh.key in objects:
+                raise PermanentError(
+                    f"{fresh.key} is rendered twice", fix="give each its own name", reason="DuplicateObject"
+                )
+            known = before.get(fresh.key, fresh)
+            live = await self._read(fresh.model_copy(update={"uid": known.uid}))
+            uid = live.body["metadata"]["uid"] if live else ""
+            update = {
+                "api_version": fresh.api_version,
+                "uid": uid,
+                "origin": origin_for(unit, known, live),
+                "dropped": None,
+                "inputs": None,
+                # Stored before the write: a Job may end while the worker is dead, and is then not applied again.
+                "ttl": without_ttl(document)[1],
+            }
+            objects[fresh.key] = (known if known.uid == uid else fresh).model_copy(update=update)
+            if live:
+                found[fresh.key] = live
+        return Observed(Receipt(cluster=await self.identity(), objects=list(objects.values())), found)
+
+    async def apply(self, unit: Unit, prepared: Observed) -> Observed:
+        objects, found = list(prepared.receipt.objects), dict(prepared.live)
+        for index in sorted(range(len(objects)), key=lambda index: not holds_others(objects[index].key[:2])):
+            key = objects[index].key
+            objects[index], found[key] = await apply_object(
+                self._objects, unit, unit.documents[index], objects[index], found.get(key)
+            )
+        return Observed(prepared.receipt.model_copy(update={"objects": objects}), found)
+
+    async def preview(self, unit: Unit, prepared: Observed) -> Previewed:
+        return await preview_unit(self._dry_objects, unit, prepared)
+
+    async def observe(self, owner: Owner, receipt: Receipt) -> Observed:
+        await self._confirm(receipt, IDENTITY_SECONDS)
+        objects, found, drifted = [], {}, False
+        for tracked in receipt.objects:
+            live = await self._read(tracked)
+            if live:
+                found[tracked.key] = live
+            # An object without our stamp is not watched, so there is nothing for the starter to compare.
+            watched = (
+                owner.has_stamp(labels.labels_of(live.body).get(labels.INSTANCE)) if live else tracked.seen is not None
+            )
+            if tracked.seen is not None and tracked.owned:
+                drifted |= not live or owned_digest(live.body, owner.key) != tracked.owned
+            seen = seen_digest(live.body if live else None, owner.key) if watched else None
+            objects.append(tracked.model_copy(update={"seen": seen}))
+        return Observed(receipt.model_copy(update={"objects": objects}), found, drifted)
+
+    async def seal(self, owner: Owner, observed: Observed) -> Observed:
+        patched = False
+        for tracked in observed.receipt.objects:
+            live = observed.live.get(tracked.key)
+            if not live or tracked.uid not in ("", live.body["metadata"]["uid"]):
+                continue
+            patch: Json = {}
+            origin = labels.origin_of(live.body, owner)
+            if origin and labels.labels_of(live.body).get(labels.INSTANCE) != owner.ref.stamp:
+                patch["metadata"] = {"labels": labels.stamp(owner, origin)}
+            if tracked.ttl is not None and dig(live.body, "spec", "ttlSecondsAfterFinished") is None:
+                patch["spec"] = {"ttlSecondsAfterFinished": tracked.ttl}
+            if patch:
+                patched = True
+                try:
+                    await self._objects.patch(tracked, live, patch)
+                except ApiError as error:
+                    if error.code in (404, 409):
+                        raise NotYet(f"{tracked.key} changed while it was being applied", reason="Conflict") from None
+                    raise
+        return await self.observe(owner, observed.receipt) if patched else observed
+
+    async def remove(
+        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+    ) -> Removal:
+        await self._confirm(receipt, 0)
+        gone, blocked = [], ""
+        for tracked in receipt.objects:
+            if tracked.key in delete or tracked.key in release:
+                if lingering := await self._remove(owner, tracked, tracked.key in delete):
+                    blocked = blocked or f"{tracked.key} {_what_holds(lingering.body)}"
+                else:
+                    gone.append(tracked.key)
+        return Removal(gone, blocked)
+
+    async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
+        await self._confirm(receipt, 0)
+        for tracked in receipt.objects:
+            live = await self._objects.read(tracked)
+            if live and labels.is_proven(live.body, owner, tracked.uid):
+                await self._objects.patch(tracked, live, {"metadata": {"labels": changes}})
+
+    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
+        return await self._originals.of_kind(controller, api_version, kind)
+
+    async def _remove(self, owner: Owner, tracked: Tracked, delete: bool) -> Live | None:
+        def ours(live: Live | None) -> Live | None:
+            return live if live and labels.is_proven(live.body, owner, tracked.uid) else None
+
+        for _ in range(ATTEMPTS):
+            if not (live := ours(await self._objects.read(tracked))):
+                return None
+            delete = delete and labels.is_deletable(live.body, owner)
+            try:
+                if not delete:
+                    await self._objects.patch(tracked, live, {"metadata": labels.letting_go(live.body, owner)})
+                    return None
+                return (
+                    live
+                    if live.body["metadata"].get("deletionTimestamp")
+                    else ours(await self._objects.delete(tracked, live))
+                )
+            except ApiError as error:
+                if error.code != 409 and not error.names_absent(tracked.name):
+                    # A policy's message may quote the object, and cleanup has rendered nothing to know its secrets by.
+                    error.detail = without_values_of(live.body, error.detail)
+                    raise
+        raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason="Conflict")
+
+    async def _read(self, tracked: Tracked) -> Live | None:
+        try:
+            return await self._objects.read(tracked)
+        except Unserved:
+            # Its CRD is not established yet. All that can follow is a write that only creates.
+            if tracked.uid:
+                raise
+            return None
+
+    async def _locate(self, document: Json, unit: Unit) -> Tracked:
+        api_version, kind, metadata = document["apiVersion"], document["kind"], document["metadata"]
+        definitions = [*unit.documents, *unit.foreseen]
+        resource = await self._objects.discovery.find(api_version, kind) or _defined_in(definitions, document)
+        if resource is None:
+            raise unserved(key_of(document))
+        namespace = (metadata.get("namespace") or unit.namespace) if resource.namespaced else ""
+        return Tracked(
+            api_version=api_version,
+            kind=kind,
+            plural=resource.plural,
+            namespace=namespace,
+            name=metadata["name"],
+        )
+
+
+def _defined_in(documents: Sequence[Json], document: Json) -> ApiResource | None:
+    """A CRD and its first object can arrive together."""
+    for other in documents:
+        spec = other.get("spec") if other["kind"] == CRDS.kind else None
+        if (dig(spec, "group"), dig(spec, "names", "kind")) == kind_of(document):
+            plural = str(dig(spec, "names", "plural"))
+            return ApiResource(document["apiVersion"], document["kind"], plural, dig(spec, "scope") == "Namespaced")
+    return None
+
+
+def _what_holds(body: Json) -> str:
+    finalizers = body["metadata"].get("finalizers") or []
+    if named := [each for each in finalizers if each != "foregroundDeletion"]:
+        return f"is held by the finalizer {', '.join(named)}"
+    if finalizers:
+        return "waits for its Pods to go"
+    if kind_of(body) == ("", "Namespace"):
+        # These messages count the remaining kinds and finalizers by name.
+        remaining = [
+            each["message"]
+            for each in dig(body, "status", "conditions") or []
+            if each["status"] == "True" and each["type"].endswith("Remaining")
+        ]
+        return f"is being emptied: {'; '.join(remaining)}" if remaining else "is being emptied"
+    return "is still terminating"

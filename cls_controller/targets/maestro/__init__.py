@@ -1,0 +1,1 @@
+"""A Maestro consumer as a target."""

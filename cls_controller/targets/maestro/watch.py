@@ -1,0 +1,90 @@
+"""Following a consumer's bundles. The stream says which one to read; REST says what it is like."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import ControllerError
+from cls_controller.targets.maestro.client import MaestroClient
+
+RELIST_SECONDS = 60
+"""The stream has no replay, and says nothing of a bundle until its agent does."""
+MAX_PAUSE_SECONDS = 30
+
+log = structlog.get_logger()
+
+
+class BundleWatch:
+    def __init__(
+        self,
+        client: MaestroClient,
+        changed: Callable[[str, Json | None], None],
+        listed: Callable[[], None],
+        heard: Callable[[], None],
+    ) -> None:
+        self._client = client
+        self._changed = changed
+        self._listed = listed
+        self._heard = heard
+        self._known: set[str] = set()
+        self._doubtful: set[str] = set()
+        self._list_at = 0.0
+        self._news = asyncio.Event()
+
+    async def run(self) -> None:
+        """Until cancelled. Without a stream, lists alone carry on."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._listen())
+            group.create_task(self._read())
+
+    async def _listen(self) -> None:
+        pause = 0.5
+        while True:
+            began, subscribed = time.monotonic(), False
+            try:
+                async for bundle_id in self._client.changes():
+                    if not subscribed:
+                        subscribed, self._list_at = True, 0
+                    if bundle_id:
+                        self._doubtful.add(bundle_id)
+                    self._news.set()
+            except ControllerError as error:
+                log.warning("Maestro's status stream ended", consumer=self._client.consumer, reason=error.reason)
+            pause = 0.5 if time.monotonic() - began > RELIST_SECONDS else min(pause * 2, MAX_PAUSE_SECONDS)
+            await asyncio.sleep(pause)
+
+    async def _read(self) -> None:
+        """One request at a time, so that an older answer never overtakes a newer one."""
+        while True:
+            self._news.clear()
+            try:
+                if time.monotonic() >= self._list_at:
+                    self._list_at = time.monotonic() + RELIST_SECONDS
+                    await self._list()
+                while self._doubtful:
+                    bundle_id = self._doubtful.pop()
+                    self._tell(bundle_id, await self._client.get(bundle_id))
+                self._heard()
+            except ControllerError as error:
+                log.warning("Maestro's bundles cannot be read", consumer=self._client.consumer, reason=error.reason)
+                self._list_at = time.monotonic() + 5
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._list_at - time.monotonic()):
+                    await self._news.wait()
+
+    async def _list(self) -> None:
+        missing = set(self._known)
+        async for stored in self._client.bundles():
+            missing.discard(stored["id"])
+            self._tell(stored["id"], stored)
+        # Paging by offset can skip one.
+        self._doubtful |= missing
+        self._listed()
+
+    def _tell(self, bundle_id: str, stored: Json | None) -> None:
+        (self._known.add if stored else self._known.discard)(bundle_id)
+        self._changed(bundle_id, stored)

@@ -1,0 +1,67 @@
+"""What surrounds each call to another service: a span, a count of failures, and whatever its caller wants first."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from opentelemetry.trace import Span, SpanKind
+from prometheus_client import Counter
+
+from cls_controller.api.errors import ControllerError, NotYet
+from cls_controller.wire.tracing import mark_failed, span
+
+Service = Literal["home", "remote", "maestro", "backend", "lookup"]
+NO_ANSWER = "NoAnswer"
+ERRORS = Counter("cls_target_errors", "Calls that got no answer, or 401, 403, 429 or 5xx.", ["target", "reason"])
+for _service in get_args(Service):
+    # A rate cannot see the first increase of a series that did not exist.
+    ERRORS.labels(_service, NO_ANSWER)
+
+
+_before: ContextVar[Callable[[str], None]] = ContextVar("before", default=lambda method: None)
+
+
+@contextmanager
+def before_each_call(hook: Callable[[str], None]) -> Iterator[None]:
+    """The hook gets the method of each call made within, and may refuse the call by raising."""
+    token = _before.set(hook)
+    try:
+        yield
+    finally:
+        _before.reset(token)
+
+
+def announce(method: str) -> None:
+    _before.get()(method)
+
+
+@dataclass(frozen=True)
+class Call:
+    service: Service
+    span: Span
+
+    def answered(self, code: int) -> None:
+        """404 and 409 are ordinary answers to a controller, and 422 is the config's fault."""
+        self.span.set_attribute("http.response.status_code", code)
+        if code in (401, 403, 429) or code >= 500:
+            ERRORS.labels(self.service, str(code)).inc()
+            mark_failed(self.span, str(code))
+
+
+@contextmanager
+def calling(service: Service, method: str, path: str = "") -> Iterator[Call]:
+    """Give no `path` that a template made: it may hold a secret."""
+    announce(method)
+    attributes = {"peer.service": service, "http.request.method": method}
+    if path:
+        attributes["url.path"] = path.partition("?")[0]
+    with span(f"{service} {method}", attributes, SpanKind.CLIENT) as opened:
+        try:
+            yield Call(service, opened)
+        except NotYet:
+            raise
+        except Exception as error:
+            ERRORS.labels(service, error.reason if isinstance(error, ControllerError) else NO_ANSWER).inc()
+            raise
