@@ -10,6 +10,7 @@ import structlog
 from temporalio import activity
 
 from cls_controller.api.errors import ControllerError, TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.wire.calls import before_each_call
 
 log = structlog.get_logger()
@@ -33,7 +34,7 @@ async def guarded() -> AsyncIterator[None]:
     except ControllerError:
         raise
     except TimeoutError:
-        raise TransientError(f"the step {info.activity_type} ran out of time", reason="StepTimeout") from None
+        raise TransientError(f"the step {info.activity_type} ran out of time", reason=Reason.STEP_TIMEOUT) from None
     except Exception as error:
         # The message may quote a value, so only the type and the places are told.
         frames = [
@@ -41,7 +42,7 @@ async def guarded() -> AsyncIterator[None]:
         ]
         log.error("step crashed", step=info.activity_type, error=type(error).__name__, frames=frames)
         problem = f"the step {info.activity_type} met an unexpected {type(error).__name__}"
-        raise TransientError(problem, fix="report it with the worker's log", reason="InternalError") from None
+        raise TransientError(problem, fix="report it with the worker's log", reason=Reason.INTERNAL_ERROR) from None
     finally:
         if beating:
             beating.cancel()

@@ -15,6 +15,7 @@ from cls_controller.api.base import utc_now
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import TransientError
 from cls_controller.api.passes import Cause, Hint
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.settings import Settings
 from cls_controller.wire.tracing import span, traceparent
@@ -92,7 +93,7 @@ class Waker:
                 )
             problem = f"Temporal did not accept a signal ({error.status.name})"
             raise TransientError(
-                problem, fix="check TEMPORAL_ADDRESS, and that Temporal runs", reason="TemporalUnavailable"
+                problem, fix="check TEMPORAL_ADDRESS, and that Temporal runs", reason=Reason.TEMPORAL_UNAVAILABLE
             ) from None
 
 

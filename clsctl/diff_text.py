@@ -10,6 +10,7 @@ import typer
 
 from cls_controller.api.base import Json
 from cls_controller.api.previews import Difference, Preview
+from cls_controller.api.reasons import Reason
 from cls_controller.preview.grouping import Group
 from cls_controller.templates import write_yaml
 from clsctl.terminal import printable, say
@@ -64,7 +65,7 @@ def _group_lines(group: Group) -> Iterator[str]:
 
 def _verdict(preview: Preview) -> str:
     if preview.error:
-        return "render fails" if preview.reason == "TemplateRenderFailed" else f"fails with {preview.reason}"
+        return "render fails" if preview.reason == Reason.TEMPLATE_RENDER_FAILED else f"fails with {preview.reason}"
     if preview.differences:
         return "this diff"
     return "no change so far" if preview.waiting else "no change"

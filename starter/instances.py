@@ -13,6 +13,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.passes import Hint
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, Organization
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.objects.manifests import holds_others
@@ -214,8 +215,8 @@ class InstanceSource:
         # A preview records nothing of what it saw, so a difference would never go away.
         records = active and status.phase != Phase.OBSERVING
         objects = [tracked for entry in status.inventory for tracked in entry.receipt.objects]
-        leaving = [each for each in objects if each.dropped or status.reason == "DeletionBlocked"]
-        waits = status.reason == "OwnedByAnother" or any(holds_others(each.key[:2]) for each in leaving)
+        leaving = [each for each in objects if each.dropped or status.reason == Reason.DELETION_BLOCKED]
+        waits = status.reason == Reason.OWNED_BY_ANOTHER or any(holds_others(each.key[:2]) for each in leaving)
         return _Known(
             ref=instance.ref,
             cluster_id=instance.spec.cluster_id or instance.spec.subject.id,

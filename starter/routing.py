@@ -14,6 +14,7 @@ from cls_controller.api.config import Config
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.tracing import span
@@ -102,7 +103,7 @@ class Router:
         try:
             return await self._runtime.instances.get(ref)
         except TransientError as error:
-            if error.reason != "UnreadableInstance":
+            if error.reason != Reason.UNREADABLE_INSTANCE:
                 raise
             return None
 

@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, CancelledErro
 from cls_controller.api.base import Json
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import CommandName, Hint, Inbox, Outcome, Pass, StepName
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
@@ -47,7 +48,7 @@ class Reconcile:
         self._waits = waits if isinstance(waits := start.get("waits"), int) and waits > 0 else 0
         self._step: StepName | None = None
         self._name = ""
-        self._outcome = Outcome(phase=Phase.PENDING, reason="Starting", summary="no pass has ended yet")
+        self._outcome = Outcome(phase=Phase.PENDING, reason=Reason.STARTING, summary="no pass has ended yet")
         if start.get("command") in get_args(CommandName):
             self._ask(start["command"], start)
 
@@ -85,7 +86,7 @@ class Reconcile:
         finally:
             self._inbox = (state.inbox or Inbox()).merge(self._inbox)
         before, self._outcome = self._outcome, state.outcome or self._outcome
-        if before.reason != "Starting" and (before.reason, before.resource) != (
+        if before.reason != Reason.STARTING and (before.reason, before.resource) != (
             self._outcome.reason,
             self._outcome.resource,
         ):
@@ -123,7 +124,9 @@ class Reconcile:
             if isinstance(cause, CancelledError) and workflow.cancellation_reason() is not None and step != "cancel":
                 raise asyncio.CancelledError from None
             summary = f"the step {step} did not finish, as its worker stopped or stalled"
-            result = state.then(None, outcome=Outcome(phase=Phase.RETRYING, reason="StepInterrupted", summary=summary))
+            result = state.then(
+                None, outcome=Outcome(phase=Phase.RETRYING, reason=Reason.STEP_INTERRUPTED, summary=summary)
+            )
         finally:
             self._step = None
         # A step that finished just as the cancellation came has swallowed it.

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from cls_controller.api.reasons import Reason
+
 FieldPath = tuple[str | int, ...]
 MAX_PROBLEMS = 50
 """How many of a config's problems are worked out and told."""
@@ -16,9 +18,9 @@ class ControllerError(Exception):
     such as a server's answer, goes in `detail`: it is scrubbed, and reaches only the instance and its report.
     """
 
-    reason = "Error"
+    reason = Reason.ERROR
 
-    def __init__(self, problem: str, *, fix: str = "", reason: str = "", detail: str = "") -> None:
+    def __init__(self, problem: str, *, fix: str = "", reason: Reason | None = None, detail: str = "") -> None:
         super().__init__(problem)
         self.problem = problem
         self.fix = fix
@@ -34,19 +36,19 @@ class ControllerError(Exception):
 class NotYet(ControllerError):
     """Something that we need does not exist yet. This is waiting, and no error is reported."""
 
-    reason = "Waiting"
+    reason = Reason.WAITING
 
 
 class NeedsApproval(NotYet):
     """The brake holds a deletion until a person has looked."""
 
-    reason = "PruneHeld"
+    reason = Reason.PRUNE_HELD
 
 
 class TransientError(ControllerError):
     """Trying again may work."""
 
-    reason = "Unavailable"
+    reason = Reason.UNAVAILABLE
 
 
 class Interruption(TransientError):
@@ -54,13 +56,13 @@ class Interruption(TransientError):
 
 
 class KeyLost(TransientError):
-    reason = "InstallationKeyMismatch"
+    reason = Reason.INSTALLATION_KEY_MISMATCH
 
 
 class PermanentError(ControllerError):
     """The same input will fail in the same way."""
 
-    reason = "Invalid"
+    reason = Reason.INVALID
 
 
 class SetupError(ControllerError):
@@ -70,7 +72,7 @@ class SetupError(ControllerError):
 class TextError(PermanentError):
     """A fault at a line of a template or a YAML text. It never quotes a rendered value."""
 
-    reason = "TemplateRenderFailed"
+    reason = Reason.TEMPLATE_RENDER_FAILED
 
     def __init__(self, problem: str, *, line: int | None = None, fix: str = "") -> None:
         super().__init__(problem, fix=fix)
@@ -98,7 +100,7 @@ class ConfigProblem:
 
 
 class InvalidConfig(PermanentError):
-    reason = "InvalidConfig"
+    reason = Reason.INVALID_CONFIG
 
     def __init__(self, problems: Sequence[ConfigProblem]) -> None:
         if len(problems) > MAX_PROBLEMS:

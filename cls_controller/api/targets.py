@@ -11,10 +11,8 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked
 from cls_controller.api.previews import Action
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, SubjectRef
-
-STATUS_UNKNOWN = "StatusUnknown"
-"""The reason when a target answers, but cannot tell an object's status. The last conditions are not kept then."""
 
 
 @dataclass(frozen=True)
@@ -121,18 +119,18 @@ class Answer:
 class Immutable(PermanentError):
     """The object would have to be deleted and made anew."""
 
-    reason = "ImmutableField"
+    reason = Reason.IMMUTABLE_FIELD
     key: ObjectKey
 
 
 class OwnedByAnother(NotYet):
-    reason = "OwnedByAnother"
+    reason = Reason.OWNED_BY_ANOTHER
     subject: SubjectRef | None = None
 
 
 def target_changed() -> TransientError:
     problem = "the target's Secret leads to another cluster than the one that holds the objects"
-    return TransientError(problem, fix="point it back, or send `abandon` to forget them", reason="TargetChanged")
+    return TransientError(problem, fix="point it back, or send `abandon` to forget them", reason=Reason.TARGET_CHANGED)
 
 
 class Feed(Protocol):

@@ -14,6 +14,7 @@ from cls_controller.api.base import whole_seconds
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Instance, Phase
+from cls_controller.api.reasons import Reason
 from cls_controller.api.staging import RolloutSpec, Staging
 from cls_controller.api.written import parse_duration
 from cls_controller.outcomes.phases import ERRORS, HEALTHY, first_few
@@ -73,7 +74,7 @@ def next_move(config: Config, staging: Staging, fleet: Sequence[Instance], now: 
     if staging.state != "Staging":
         return Move(staging)
     # A paused fleet would pass every step without proving anything.
-    if config.paused or any(each.status.reason == "ConfigPaused" for each in fleet):
+    if config.paused or any(each.status.reason == Reason.CONFIG_PAUSED for each in fleet):
         return Move(staging.but(bake_until=None, message="the config is paused"))
     if config.observes or any(each.status.phase == Phase.OBSERVING for each in fleet):
         return Move(staging.but(bake_until=None, message="the config only observes"))

@@ -16,6 +16,7 @@ from yarl import URL
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
+from cls_controller.api.reasons import Reason
 from cls_controller.kube.rbac import missing_rule
 from cls_controller.objects.secrets import REDACTED
 from cls_controller.objects.spellings import MIN_LENGTH
@@ -34,12 +35,12 @@ class ApiError(TransientError):
     """The server answered with an error. Its message may quote values, so it is only ever a detail."""
 
     def __init__(self, method: str, path: str, code: int, status: Json) -> None:
-        reason, fix = "ApiError", ""
+        reason, fix = Reason.API_ERROR, ""
         if code == 401:
-            reason, fix = "Unauthorized", "renew the credentials"
+            reason, fix = Reason.UNAUTHORIZED, "renew the credentials"
         elif code == 403:
             guess = f"if RBAC refused it, grant {_VERBS.get(method, method.lower())} on that resource"
-            reason, fix = "Forbidden", missing_rule(str(status.get("message", ""))) or guess
+            reason, fix = Reason.FORBIDDEN, missing_rule(str(status.get("message", ""))) or guess
         problem = f"the API server answered {code} to {method} {path}"
         super().__init__(problem, fix=fix, reason=reason, detail=str(status.get("message", "")))
         self.code = code
@@ -52,7 +53,7 @@ class ApiError(TransientError):
 
 def timed_out(name: str) -> TransientError:
     fix = "check that it runs and can be reached, or raise TARGET_TIMEOUT"
-    return TransientError(f"{name} does not answer in time", fix=fix, reason="TargetTimeout")
+    return TransientError(f"{name} does not answer in time", fix=fix, reason=Reason.TARGET_TIMEOUT)
 
 
 class Remote(NamedTuple):
@@ -109,7 +110,7 @@ class KubeClient:
         async with self._open(method, path, query, headers, body, self._seconds) as response:
             answer = _parsed(await response.read(), listing=listing)
         if answer is None:
-            raise TransientError(f"the API server's answer to {method} {path} is not JSON", reason="ApiError")
+            raise TransientError(f"the API server's answer to {method} {path} is not JSON", reason=Reason.API_ERROR)
         return answer
 
     async def get(self, path: str, name: str) -> Json | None:
@@ -157,7 +158,7 @@ class KubeClient:
         async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
             async for line in response.content:
                 if (event := _parsed(line, listing=True)) is None:
-                    raise TransientError(f"the watch of {path} was cut off", reason="ApiError")
+                    raise TransientError(f"the watch of {path} was cut off", reason=Reason.API_ERROR)
                 yield event
 
     @asynccontextmanager
@@ -184,14 +185,14 @@ class KubeClient:
         except aiohttp.ClientConnectorCertificateError:
             fix = "give the CA that signed the server's certificate, and an address that the certificate names"
             raise TransientError(
-                f"the certificate of {self.name} is not trusted", fix=fix, reason="UntrustedCertificate"
+                f"the certificate of {self.name} is not trusted", fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE
             ) from None
         except (aiohttp.ClientError, OSError) as error:
             if self._remote and isinstance(error, TimeoutError):
                 raise timed_out(self.name) from None
             problem = f"{self.name} does not answer ({type(error).__name__})"
             raise TransientError(
-                problem, fix="check that it runs and can be reached", reason="APIClientUnavailable"
+                problem, fix="check that it runs and can be reached", reason=Reason.API_CLIENT_UNAVAILABLE
             ) from None
 
     async def _send(self, method: str, url: URL, headers: Json, body: Any, seconds: float) -> aiohttp.ClientResponse:
@@ -233,7 +234,7 @@ def _parsed(data: bytes, *, listing: bool = False) -> Json | None:
         if listing:
             return _parsed(cut_off(data))
         problem = "an object nests too deeply to be read"
-        raise TransientError(problem, fix=f"keep it within {MAX_DEPTH} levels", reason="ApiError") from None
+        raise TransientError(problem, fix=f"keep it within {MAX_DEPTH} levels", reason=Reason.API_ERROR) from None
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError
+from cls_controller.api.reasons import Reason
 from cls_controller.kube.client import ApiError, KubeClient
 
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
@@ -27,14 +28,16 @@ class ApiResource:
 
 def _base(api_version: str) -> str:
     if not _API_VERSION.fullmatch(api_version):
-        raise PermanentError("an apiVersion is malformed", fix="write it like v1 or apps/v1", reason="InvalidObject")
+        raise PermanentError(
+            "an apiVersion is malformed", fix="write it like v1 or apps/v1", reason=Reason.INVALID_OBJECT
+        )
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 
 def _segment(name: str) -> str:
     if name in (".", "..") or "/" in name or "%" in name or len(name) > 1000 or not name.isprintable():
         problem = "a name or namespace is not one that Kubernetes allows"
-        raise PermanentError(problem, fix="keep / and % and control characters out of it", reason="InvalidObject")
+        raise PermanentError(problem, fix="keep / and % and control characters out of it", reason=Reason.INVALID_OBJECT)
     return quote(name, safe="")
 
 

@@ -13,6 +13,7 @@ from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.api.lookup_specs import HttpRequest
 from cls_controller.api.lookups import Reads
+from cls_controller.api.reasons import Reason
 from cls_controller.api.written import parse_duration
 from cls_controller.wire.cache import Cache
 from cls_controller.wire.calls import calling
@@ -20,7 +21,6 @@ from cls_controller.wire.calls import calling
 ANSWERS_KEPT = 256
 MAX_REDIRECTS = 3
 MAX_HEADER = 8192
-REASON = "LookupFailed"
 
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(rf"[\t -~]{{0,{MAX_HEADER}}}")
@@ -47,7 +47,9 @@ class HttpLookups:
         try:
             url = httpx.URL(asked.url)
         except (httpx.InvalidURL, ValueError):
-            raise PermanentError("a lookup's URL is malformed", fix="correct its `url`", reason=REASON) from None
+            raise PermanentError(
+                "a lookup's URL is malformed", fix="correct its `url`", reason=Reason.LOOKUP_FAILED
+            ) from None
         question = (asked.url, *sorted(asked.headers.items()))
         seconds = parse_duration(asked.cache_for).total_seconds()
         return await self._answers.get(question, seconds, lambda: self._ask(url, asked.headers))
@@ -109,10 +111,12 @@ class HttpLookups:
 def _check_headers(headers: dict[str, str]) -> None:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or name.lower() in _OUR_HEADERS:
-            raise PermanentError(f"a lookup cannot set the header {name!r:.60}", fix="remove it", reason=REASON)
+            raise PermanentError(
+                f"a lookup cannot set the header {name!r:.60}", fix="remove it", reason=Reason.LOOKUP_FAILED
+            )
         if not _HEADER_VALUE.fullmatch(value):
             fix = f"give it one line of at most {MAX_HEADER} ASCII characters"
-            raise PermanentError(f"a lookup's header {name} cannot be sent", fix=fix, reason=REASON)
+            raise PermanentError(f"a lookup's header {name} cannot be sent", fix=fix, reason=Reason.LOOKUP_FAILED)
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
@@ -120,4 +124,4 @@ def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
 
 
 def _failure(url: httpx.URL, problem: str, fix: str) -> TransientError:
-    return TransientError(f"a lookup failed: {url.netloc.decode()} {problem}", fix=fix, reason=REASON)
+    return TransientError(f"a lookup failed: {url.netloc.decode()} {problem}", fix=fix, reason=Reason.LOOKUP_FAILED)

@@ -6,6 +6,7 @@ from typing import Any
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.lookups import Reads
+from cls_controller.api.reasons import Reason
 
 _LABEL_TEXT = re.compile(r"[A-Za-z0-9._/-]*")
 
@@ -14,12 +15,14 @@ class KubernetesLookups:
     async def look_up(self, request: Json, reads: Reads) -> Any:
         api_version, kind, namespace = request["apiVersion"], request["kind"], request.get("namespace", "")
         if any(part in (".", "..") or "/" in part for part in (namespace, request.get("name", ""))):
-            raise PermanentError("a lookup's name or namespace is one that no object can have", reason="LookupFailed")
+            raise PermanentError(
+                "a lookup's name or namespace is one that no object can have", reason=Reason.LOOKUP_FAILED
+            )
         if "name" in request:
             return await reads.get(api_version, kind, namespace, request["name"], request.get("target"))
         labels = request.get("matchLabels", {})
         # A comma or an equals sign would add a term of its own.
         if not all(_LABEL_TEXT.fullmatch(text) for pair in labels.items() for text in pair):
-            raise PermanentError("matchLabels holds text that no label can have", reason="LookupFailed")
+            raise PermanentError("matchLabels holds text that no label can have", reason=Reason.LOOKUP_FAILED)
         selector = ",".join(map("=".join, sorted(labels.items())))
         return await reads.items(api_version, kind, namespace, selector, request.get("target"))

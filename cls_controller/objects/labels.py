@@ -10,6 +10,7 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import NotYet
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey, Origin
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import OwnedByAnother, Owner
 from cls_controller.objects.manifests import stores_data
@@ -128,7 +129,7 @@ def may_adopt(body: Json, owner: Owner) -> bool:
 
 def not_adopted(key: ObjectKey, owner: Owner) -> NotYet:
     fix = f"choose another name, or hand it over with the label {ADOPT}={owner.ref.subject.id}"
-    return NotYet(f"{key} exists and was not made for this subject", fix=fix, reason="AlreadyExists")
+    return NotYet(f"{key} exists and was not made for this subject", fix=fix, reason=Reason.ALREADY_EXISTS)
 
 
 def owned_by_another(key: ObjectKey, body: Json, other: str, fix: str) -> OwnedByAnother:

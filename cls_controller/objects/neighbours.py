@@ -8,6 +8,7 @@ from cls_controller.api.base import GROUP
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Ending, Instance, InstanceSpec
 from cls_controller.api.inventory import Entry, ObjectKey, Tracked, group_of
+from cls_controller.api.reasons import Reason
 from cls_controller.objects.inventory import Inventory, may_delete
 from cls_controller.objects.manifests import CRD, NAMESPACE, holds_others
 
@@ -80,7 +81,9 @@ def tenants_among(
     # If only this config leaves the subject, the subject's other configs have no reason to clean up.
     family = [] if ending in ("deselected", "configDeleted") else [each for each in users if _goes_with(each, own)]
     strangers = [each for each in users if all(each is not member for member in family)]
-    strangers.sort(key=lambda each: (each.status.reason != "OwnedByAnother", each.spec.config != own.spec.config))
+    strangers.sort(
+        key=lambda each: (each.status.reason != Reason.OWNED_BY_ANOTHER, each.spec.config != own.spec.config)
+    )
     return Tenants(kept or houses_subject, next(iter(family), None), strangers)
 
 

@@ -6,6 +6,7 @@ from cls_controller.api.base import whole_seconds
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Instance, InstanceSpec, Phase
 from cls_controller.api.passes import Inbox
+from cls_controller.api.reasons import Reason
 from cls_controller.objects.fields import TERMINATING
 
 
@@ -42,7 +43,7 @@ def is_blocked(instance: Instance) -> bool:
         # Cancelling replaced the reason, but what was being deleted still is.
         lingering = any(each.seen == TERMINATING for entry in status.inventory for each in entry.receipt.objects)
         return bool(status.awaiting or status.deleted_at or lingering)
-    return status.phase == Phase.AWAITING_APPROVAL or status.reason in ("DeletionBlocked", "TargetChanged")
+    return status.phase == Phase.AWAITING_APPROVAL or status.reason in (Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED)
 
 
 def requests_digest(spec: InstanceSpec) -> str:

@@ -7,6 +7,7 @@ from cls_controller.api.base import whole_seconds
 from cls_controller.api.errors import ControllerError, NeedsApproval, NotYet, PermanentError
 from cls_controller.api.instance import InstanceStatus, LastError, Phase
 from cls_controller.api.passes import Outcome
+from cls_controller.api.reasons import Reason
 from cls_controller.api.reports import Condition
 from cls_controller.objects.readiness import Health
 
@@ -47,13 +48,13 @@ def own_outcome(halt: Outcome | None, healths: Mapping[str, Health]) -> tuple[Ou
     """By our own readiness, with a detail. `halt` is why the pass stopped short, if it did."""
     if halt and halt.phase != Phase.PROGRESSING:
         return halt, ""
-    if failed := _first(healths, "failed", Phase.FAILED, "ResourceFailed"):
+    if failed := _first(healths, "failed", Phase.FAILED, Reason.RESOURCE_FAILED):
         return failed
     if halt:
         return halt, ""
-    pending = _first(healths, "pending", Phase.PROGRESSING, "ResourceNotReady")
+    pending = _first(healths, "pending", Phase.PROGRESSING, Reason.RESOURCE_NOT_READY)
     return pending or (
-        Outcome(phase=Phase.READY, reason="ResourcesReady", summary="all resources are ready"),
+        Outcome(phase=Phase.READY, reason=Reason.RESOURCES_READY, summary="all resources are ready"),
         "",
     )
 
@@ -75,7 +76,7 @@ def by_condition(own: tuple[Outcome, str], halt: Outcome | None, available: Cond
         return own
     summary = f"the condition {available.type} is not True yet"
     return Outcome(
-        phase=Phase.PROGRESSING, reason="ConditionNotTrue", summary=summary
+        phase=Phase.PROGRESSING, reason=Reason.CONDITION_NOT_TRUE, summary=summary
     ), available.message or available.reason
 
 
@@ -84,7 +85,11 @@ def unsettled_since(
 ) -> datetime | None:
     """When the timeout began to count, or None if it does not."""
     # A blocked deletion waits for a person, and a running version has a deadline of its own.
-    if outcome.phase not in TIMED or outcome.reason in ("DeletionBlocked", "TargetChanged", "WaitingForCompletion"):
+    if outcome.phase not in TIMED or outcome.reason in (
+        Reason.DELETION_BLOCKED,
+        Reason.TARGET_CHANGED,
+        Reason.WAITING_FOR_COMPLETION,
+    ):
         return None
     same_input = (status.generation, status.revision) == (generation, revision)
     return status.unsettled_since if same_input and status.unsettled_since else whole_seconds(now)
@@ -94,7 +99,9 @@ def timed_out(outcome: Outcome, since: datetime | None, timeout: timedelta, writ
     if since is None or now - since < timeout:
         return outcome
     summary = shorten(f"not settled within {written}: {outcome.summary}", MAX_SUMMARY)
-    return Outcome(phase=Phase.FAILED, reason="Timeout", summary=summary, fix=outcome.fix, resource=outcome.resource)
+    return Outcome(
+        phase=Phase.FAILED, reason=Reason.TIMEOUT, summary=summary, fix=outcome.fix, resource=outcome.resource
+    )
 
 
 def _last_error(status: InstanceStatus, outcome: Outcome, detail: str, now: datetime) -> LastError:

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from cls_controller.api.base import whole_seconds
 from cls_controller.api.instance import Phase, SentReport
 from cls_controller.api.passes import Outcome
+from cls_controller.api.reasons import Reason
 from cls_controller.api.reports import Condition, Report, ReportedError
 from cls_controller.api.subjects import Audience, Present
-from cls_controller.api.targets import STATUS_UNKNOWN
 from cls_controller.outcomes.phases import ERRORS
 
 APPLIED = "Applied"
@@ -46,7 +46,9 @@ def conditions_for(
     if outcome.phase == Phase.SKIPPED:
         harmless = Condition(type=audience.ready, status="True", reason=outcome.reason, message=standing.message)
         return [harmless] if audience.aggregates else []
-    applied = Condition(type=APPLIED, status="True", reason="ResourcesCreated", message="all resources are applied")
+    applied = Condition(
+        type=APPLIED, status="True", reason=Reason.RESOURCES_CREATED, message="all resources are applied"
+    )
     if halt and not standing.applied:
         applied = Condition(type=APPLIED, status="False", reason=halt.reason, message=standing.halt_message)
     if outcome.phase == Phase.GATED and audience.aggregates:
@@ -70,8 +72,8 @@ def _own_readiness(standing: Standing) -> Condition:
         and standing.current
         and (standing.applied or (standing.is_error and standing.audience.aggregates))
     ):
-        return Condition(type=name, status="True", reason="ResourcesReady", message="all resources are ready")
-    status = "Unknown" if standing.outcome.reason == STATUS_UNKNOWN else "False"
+        return Condition(type=name, status="True", reason=Reason.RESOURCES_READY, message="all resources are ready")
+    status = "Unknown" if standing.outcome.reason == Reason.STATUS_UNKNOWN else "False"
     return Condition(type=name, status=status, reason=standing.outcome.reason, message=standing.message)
 
 

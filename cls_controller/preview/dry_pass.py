@@ -11,6 +11,7 @@ from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.inventory import Entry
 from cls_controller.api.passes import Inbox, Outcome, Pass
 from cls_controller.api.previews import Preview
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.marking import Marker
 from cls_controller.configs.program import Program, ResourceProgram
 from cls_controller.objects.secrets import Scrubber
@@ -94,7 +95,7 @@ async def dry_pass(
     stop: Outcome | None = None
     try:
         state = await evaluate(dry.runtime, start)
-        if deselected := bool(state.outcome and state.outcome.reason == "Deselected"):
+        if deselected := bool(state.outcome and state.outcome.reason == Reason.DESELECTED):
             held = dry.instances.instance
             held.spec.approved = [each.id for each in held.status.awaiting]
             state = await evaluate(dry.runtime, start)
@@ -117,7 +118,7 @@ async def dry_pass(
     knows_before = await _learn_old_secrets(context, instance, dry) if context else True
     braked = foresight.held if foresight else set()
     message = scrub(message_of(stop, detail)) if stop and stop.phase != Phase.DELETED else ""
-    failed = stop is not None and (stop.phase in ERRORS or stop.reason == "DeletionBlocked")
+    failed = stop is not None and (stop.phase in ERRORS or stop.reason == Reason.DELETION_BLOCKED)
     preview = Preview(
         differences=[
             difference_of(each, marker, held=deselected or str(each.key) in braked, knows_before=knows_before)

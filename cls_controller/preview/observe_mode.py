@@ -4,6 +4,7 @@ from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.passes import Inbox, Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.outcomes.commands import take_in
 from cls_controller.outcomes.phases import note
 from cls_controller.preview.differences import in_brief
@@ -12,7 +13,7 @@ from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import Runtime
 
 _LEARNT = {"subject_name", "cluster_id", "locator", "organization"}
-_OVER = Outcome(phase=Phase.DELETED, reason="NothingToObserve", summary="there is nothing left to observe")
+_OVER = Outcome(phase=Phase.DELETED, reason=Reason.NOTHING_TO_OBSERVE, summary="there is nothing left to observe")
 
 
 async def preview(runtime: Runtime, state: Pass) -> Pass:
@@ -34,11 +35,11 @@ async def preview(runtime: Runtime, state: Pass) -> Pass:
         await runtime.keys.get()
     found = dry.member.preview
     if found.error:
-        reason, summary = "WouldFail", f"enforcing would fail with {found.reason}"
+        reason, summary = Reason.WOULD_FAIL, f"enforcing would fail with {found.reason}"
     elif found.differences:
-        reason, summary = "WouldChange", f"enforcing would touch {len(found.differences)} of its objects"
+        reason, summary = Reason.WOULD_CHANGE, f"enforcing would touch {len(found.differences)} of its objects"
     else:
-        reason, summary = "NoDifferences", "enforcing would change no object"
+        reason, summary = Reason.NO_DIFFERENCES, "enforcing would change no object"
     if found.waiting:
         summary += f"; {len(found.waiting)} of its resources cannot be previewed yet"
     outcome = Outcome(phase=Phase.OBSERVING, reason=reason, summary=summary)
@@ -60,4 +61,6 @@ def _is_over(instance: Instance, config: Config | None, dry: DryPass) -> bool:
     found = dry.member.preview
     if dry.ends_instance:
         return not found.differences
-    return found.reason in ("SubjectMissing", "NoConfig") or not (instance.stored or dry.instance.spec.subject_name)
+    return found.reason in (Reason.SUBJECT_MISSING, Reason.NO_CONFIG) or not (
+        instance.stored or dry.instance.spec.subject_name
+    )

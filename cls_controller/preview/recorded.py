@@ -8,6 +8,7 @@ from cls_controller.api.config import RESUME_REASON, Config
 from cls_controller.api.explanations import Delivered, Explanation, Gate, ResourceState
 from cls_controller.api.instance import Instance, InstanceStatus, Phase
 from cls_controller.api.inventory import Entry
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import Program
 from cls_controller.objects.fields import TERMINATING
 from cls_controller.objects.secrets import Scrubber
@@ -47,7 +48,7 @@ def as_recorded(instance: Instance, config: Config | None, program: Program | No
 def blockers(status: InstanceStatus) -> list[str]:
     lingering = [each for entry in status.inventory for each in entry.receipt.objects if each.seen == TERMINATING]
     return [
-        *([status.message] if status.reason in ("DeletionBlocked", "TargetChanged") else []),
+        *([status.message] if status.reason in (Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED) else []),
         *(f"{each.key} is still terminating" for each in lingering),
         *(f"the brake, which holds {each.what}" for each in status.awaiting),
     ]
@@ -66,13 +67,13 @@ def delivered(entries: Sequence[Entry]) -> list[Delivered]:
 
 def _notes(instance: Instance, config: Config | None) -> list[str]:
     spec, status, notes = instance.spec, instance.status, []
-    if spec.paused and status.reason != "Paused":
+    if spec.paused and status.reason != Reason.PAUSED:
         notes.append(f"the instance is paused: {spec.pause_reason or 'no reason was given'}")
     if why := dig(instance.metadata, "annotations", RESUME_REASON):
         notes.append(f"the instance was resumed: {why}")
     if config is None:
         return [*notes, "its config does not exist"]
-    if config.paused and status.reason != "ConfigPaused":
+    if config.paused and status.reason != Reason.CONFIG_PAUSED:
         notes.append(f"its config is paused: {config.pause_reason or 'no reason was given'}")
     if config.status.phase == "Invalid":
         notes.append(f"the last edit of its config is invalid: {config.status.message}")
@@ -105,7 +106,7 @@ def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceSt
     elif version and version.outcome and not version.unwanted:
         readiness, message = "ready" if version.outcome == "Succeeded" else "failed", version.summary
     elif units:
-        readiness, message = "ready" if status.reason == "ResourcesReady" else "unknown", ""
+        readiness, message = "ready" if status.reason == Reason.RESOURCES_READY else "unknown", ""
     else:
         readiness, message = "absent", ""
     return ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)

@@ -7,6 +7,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
 from cls_controller.api.inventory import Entry
 from cls_controller.api.passes import Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited, OwnedByAnother
 from cls_controller.configs.program import ResourceProgram
@@ -195,7 +196,7 @@ class Application:
         for claim in claims(entry):
             if (first := self.claims.setdefault(claim, entry.resource)) != entry.resource:
                 problem = f"it renders an object that the resource {first} renders too"
-                raise PermanentError(problem, fix="give each its own name", reason="DuplicateObject")
+                raise PermanentError(problem, fix="give each its own name", reason=Reason.DUPLICATE_OBJECT)
 
     async def _inherit(
         self, resource: ResourceProgram, destination: Destination, manifests: list[Json]
@@ -218,7 +219,7 @@ class Application:
             if not self._is_ready(name):
                 health = self.context.health.get(name)
                 why = f": {health.summary}" if health and health.summary else ""
-                raise NotYet(f"waits for the resource {name}{why}", reason="DependencyNotReady")
+                raise NotYet(f"waits for the resource {name}{why}", reason=Reason.DEPENDENCY_NOT_READY)
 
     def _drop(self, name: str) -> None:
         self.inventory.drop(lambda entry: entry.resource == name)
@@ -246,7 +247,9 @@ class Application:
         ]
         if behind:
             with concerning(resource.name):
-                raise NotYet(f"keeps what it no longer renders until {behind[0]} is up to date", reason="PruneWaiting")
+                raise NotYet(
+                    f"keeps what it no longer renders until {behind[0]} is up to date", reason=Reason.PRUNE_WAITING
+                )
 
     def _is_history(self, entry: Entry) -> bool:
         version = self.status.versions.get(entry.resource)

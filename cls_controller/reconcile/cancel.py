@@ -3,12 +3,13 @@
 from cls_controller.api.base import utc_now
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Inbox, Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.outcomes.commands import take_in
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import Runtime
 
 _CANCELLED = Outcome(
-    phase=Phase.CANCELLED, reason="Cancelled", summary="the run was cancelled; the next event starts afresh"
+    phase=Phase.CANCELLED, reason=Reason.CANCELLED, summary="the run was cancelled; the next event starts afresh"
 )
 
 

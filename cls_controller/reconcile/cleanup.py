@@ -8,6 +8,7 @@ from cls_controller.api.errors import ControllerError, Interruption, NeedsApprov
 from cls_controller.api.instance import Phase
 from cls_controller.api.inventory import Entry, Receipt
 from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Missing
 from cls_controller.api.targets import Owner
 from cls_controller.objects.recognizing import kinds_in
@@ -42,9 +43,9 @@ async def cleanup(runtime: Runtime, state: Pass) -> Pass:
         phase = Phase.AWAITING_APPROVAL if isinstance(wait, NeedsApproval) else Phase.DELETING
         return await record.conclude(state, outcome_of(wait).model_copy(update={"phase": phase}), shorten(wait.detail))
     await record.end()
-    reason, summary = "CleanedUp", "all objects are gone"
+    reason, summary = Reason.CLEANED_UP, "all objects are gone"
     if abandoned or status.ending == "orphaned":
-        reason, summary = "Abandoned", "the remaining objects were left"
+        reason, summary = Reason.ABANDONED, "the remaining objects were left"
     return state.then(
         None, inbox=None, settled=True, outcome=Outcome(phase=Phase.DELETED, reason=reason, summary=summary)
     )

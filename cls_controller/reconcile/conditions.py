@@ -4,6 +4,7 @@ import json
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import NotYet, TextError
+from cls_controller.api.reasons import Reason
 from cls_controller.api.reports import Condition
 from cls_controller.api.subjects import Audience
 from cls_controller.api.templating import Template
@@ -40,7 +41,7 @@ def render_condition(
     except NotYet as error:
         if last and (part == "status" or last.status == status):
             return last
-        return condition(status, "Waiting", renderer.scrub(f"{part}: {error}"))
+        return condition(status, Reason.WAITING, renderer.scrub(f"{part}: {error}"))
     except TextError as error:
         return condition("Unknown", error.reason, renderer.scrub(f"{part}: {error}"))
 

@@ -10,6 +10,7 @@ from cls_controller.api.errors import ControllerError, Interruption, TransientEr
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Inputs
 from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
 from cls_controller.configs.marking import Marker
@@ -26,7 +27,7 @@ MAX_WARNINGS = 10
 
 
 class Superseded(TransientError):
-    reason = "Superseded"
+    reason = Reason.SUPERSEDED
 
 
 class Context:
@@ -87,7 +88,7 @@ class Context:
         wanted = program.subjects.api_version
         if subject.reference and subject.reference["apiVersion"] != wanted:
             problem = f"the subject's kind is not served in {wanted}, for which the templates are written"
-            raise TransientError(problem, fix="serve it again, or change the trigger", reason="KindMissing")
+            raise TransientError(problem, fix="serve it again, or change the trigger", reason=Reason.KIND_MISSING)
         await record.runtime.revisions.migrate(record.instance, revision)
         return cls(record, revision, program, subject, key, reread=reread, marker=marker)
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from cls_controller.api.base import Json
 from cls_controller.api.errors import NotYet, PermanentError
 from cls_controller.api.inventory import MAX_OBJECTS, Entry, Receipt
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects import labels
 from cls_controller.objects.inventory import Inventory
 from cls_controller.reconcile.context import Context
-from cls_controller.reconcile.deletion.pruning import BLOCKED, prune
+from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.live_objects import take_in_reading
 from cls_controller.reconcile.succession.inheriting import with_draws_noted
 
@@ -84,7 +85,7 @@ def intend(context: Context, entry: Entry) -> None:
     trial.record(entry)
     if trial.size > MAX_OBJECTS:
         problem = f"the instance would hold more than {MAX_OBJECTS} objects"
-        raise PermanentError(problem, fix="split the config", reason="TooManyObjects")
+        raise PermanentError(problem, fix="split the config", reason=Reason.TOO_MANY_OBJECTS)
     context.record.inventory.intend(entry, context.resource_inputs.get(entry.resource))
 
 
@@ -136,8 +137,8 @@ async def _make_way(context: Context, prepared: Prepared, refusal: Immutable) ->
     try:
         await prune(context, lambda tracked: bool(tracked.dropped) and tracked.key == key)
     except NotYet as wait:
-        if wait.reason == BLOCKED:
-            raise NotYet(f"{key} is being replaced: {wait}", reason="Replacing", detail=wait.detail) from None
+        if wait.reason == Reason.DELETION_BLOCKED:
+            raise NotYet(f"{key} is being replaced: {wait}", reason=Reason.REPLACING, detail=wait.detail) from None
         raise
     observed = await prepared.target.prepare(prepared.unit, prepared.entry.receipt)
     return replace(prepared, entry=prepared.entry.model_copy(update={"receipt": observed.receipt}), observed=observed)

@@ -9,6 +9,7 @@ from cls_controller.api.errors import ControllerError, Interruption, KeyLost
 from cls_controller.api.instance import Absence, Awaited, Ending, Phase
 from cls_controller.api.inventory import group_of
 from cls_controller.api.passes import Hint, Inbox, Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization
 from cls_controller.api.subjects import Gone, Missing, Present
 from cls_controller.api.triggers import Selector
@@ -26,25 +27,25 @@ from cls_controller.reconcile.succession.predecessors import succeed_vanished_su
 
 _NO_CONFIG = Outcome(
     phase=Phase.ORPHANED,
-    reason="NoConfig",
+    reason=Reason.NO_CONFIG,
     summary="no valid config serves this subject, so its objects are left alone",
 )
 _NOT_SERVED = Outcome(
     phase=Phase.FAILED,
-    reason="NotServed",
+    reason=Reason.NOT_SERVED,
     summary="the workers of this task queue do not serve the config in the workflow id; check both",
 )
 _UNKNOWN = Outcome(
     phase=Phase.DELETED,
-    reason="SubjectUnknown",
+    reason=Reason.SUBJECT_UNKNOWN,
     summary="the subject does not exist, and nothing was made for it",
 )
 _UNCOMMITTED = Outcome(
-    phase=Phase.PENDING, reason="AwaitingCommit", summary="an event is ahead of what the backend serves"
+    phase=Phase.PENDING, reason=Reason.AWAITING_COMMIT, summary="an event is ahead of what the backend serves"
 )
 _UNCONFIRMED = Outcome(
     phase=Phase.PENDING,
-    reason="AwaitingDeletion",
+    reason=Reason.AWAITING_DELETION,
     summary="an event says that the subject is deleted, but the backend still serves it",
 )
 
@@ -169,16 +170,18 @@ def _mark_absent(record: Record, reading: Missing) -> Outcome:
         else f"the backend does not know {reading.id}, but no event said that it was deleted; "
         f"a sweep cleans up if few are missing and no data would go, or {approve}"
     )
-    return Outcome(phase=Phase.AWAITING_APPROVAL, reason="SubjectMissing", summary=summary)
+    return Outcome(phase=Phase.AWAITING_APPROVAL, reason=Reason.SUBJECT_MISSING, summary=summary)
 
 
 def _paused(record: Record, config: Config | None) -> Outcome | None:
     if record.spec.paused:
         why = f": {record.spec.pause_reason}" if record.spec.pause_reason else ""
-        return Outcome(phase=Phase.PAUSED, reason="Paused", summary=shorten(f"paused until resumed{why}", MAX_SUMMARY))
+        return Outcome(
+            phase=Phase.PAUSED, reason=Reason.PAUSED, summary=shorten(f"paused until resumed{why}", MAX_SUMMARY)
+        )
     if config and config.paused:
         summary = ": ".join(filter(None, [f"the config {config.name} is paused", config.pause_reason]))
-        return Outcome(phase=Phase.PAUSED, reason="ConfigPaused", summary=shorten(summary, MAX_SUMMARY))
+        return Outcome(phase=Phase.PAUSED, reason=Reason.CONFIG_PAUSED, summary=shorten(summary, MAX_SUMMARY))
     return None
 
 
@@ -213,7 +216,7 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
             f"an edit of the selector leaves this subject out; undo it, or run `clsctl rollout approve {config.name}`"
         )
         return await record.conclude(
-            state, Outcome(phase=Phase.AWAITING_APPROVAL, reason="Deselected", summary=summary)
+            state, Outcome(phase=Phase.AWAITING_APPROVAL, reason=Reason.DESELECTED, summary=summary)
         )
     if not by_edit:
         return await _towards_cleanup(record, config, state, "deselected")

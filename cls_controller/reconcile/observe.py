@@ -8,8 +8,8 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, TextError, concerning
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome, Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.api.reports import Condition, Report
-from cls_controller.api.targets import STATUS_UNKNOWN
 from cls_controller.configs.program import LIVE_VARIABLES
 from cls_controller.outcomes import phases, reports
 from cls_controller.outcomes.reports import APPLIED, Standing
@@ -177,8 +177,10 @@ class _Assessor:
         return True
 
     def _unread(self, kind: str) -> Condition:
-        unknown = Condition(type=kind, status="Unknown", reason="NotObserved", message="the objects could not be read")
-        return unknown if self.halt and self.halt.reason == STATUS_UNKNOWN else self.last.get(kind, unknown)
+        unknown = Condition(
+            type=kind, status="Unknown", reason=Reason.NOT_OBSERVED, message="the objects could not be read"
+        )
+        return unknown if self.halt and self.halt.reason == Reason.STATUS_UNKNOWN else self.last.get(kind, unknown)
 
     def _last_metadata(self, readable: bool) -> Json:
         """Others depend on it, so a failure must not erase it. But the backend would pass it off as up to date."""

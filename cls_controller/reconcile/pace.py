@@ -2,11 +2,12 @@
 
 from cls_controller.api.instance import InstanceStatus, Phase
 from cls_controller.api.passes import Outcome, StepName
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import LIVE_VARIABLES, Program, Reader
 from cls_controller.objects.inventory import Inventory
 
 MAX_QUICK_OBJECTS = 50
-_READINESS = ("ResourceNotReady", "DependencyNotReady", "ConditionNotTrue")
+_READINESS = (Reason.RESOURCE_NOT_READY, Reason.DEPENDENCY_NOT_READY, Reason.CONDITION_NOT_TRUE)
 
 
 def quick_steps(program: Program, status: InstanceStatus) -> tuple[StepName, ...]:

@@ -2,6 +2,7 @@
 
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.rendering import Renderer
 from cls_controller.outcomes.phases import MAX_SUMMARY, shorten
 
@@ -9,8 +10,8 @@ from cls_controller.outcomes.phases import MAX_SUMMARY, shorten
 def closed_gate(renderer: Renderer) -> tuple[Outcome, str] | None:
     """With the expected and actual values. Rules that need lookups count only once those have answered."""
     gates = (
-        (renderer.program.skip_unless, Phase.SKIPPED, "Skipped", "not for this config"),
-        (renderer.program.preconditions, Phase.GATED, "PreconditionsNotMet", "preconditions are not met"),
+        (renderer.program.skip_unless, Phase.SKIPPED, Reason.SKIPPED, "not for this config"),
+        (renderer.program.preconditions, Phase.GATED, Reason.PRECONDITIONS_NOT_MET, "preconditions are not met"),
     )
     for rules, phase, reason, words in gates:
         if unmet := renderer.unmet([rule for rule in rules if renderer.can_render(rule.roots)], {}):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cls_controller.api.errors import TransientError
 from cls_controller.api.lookups import LookupSource
 from cls_controller.api.passes import Hint
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import SubjectKind
@@ -41,7 +42,7 @@ class Runtime:
         """Any kind but the backend's is a Kubernetes one."""
         name = kind if kind in BACKEND_KINDS else "kubernetes"
         if name not in self.subjects:
-            raise TransientError(f"no {kind} can be read", fix="set API_BASE_URL", reason="UnknownSubjectKind")
+            raise TransientError(f"no {kind} can be read", fix="set API_BASE_URL", reason=Reason.UNKNOWN_SUBJECT_KIND)
         return self.subjects[name]
 
 

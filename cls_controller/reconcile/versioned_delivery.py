@@ -6,13 +6,14 @@ from dataclasses import replace
 from cls_controller.api.base import Json, whole_seconds
 from cls_controller.api.errors import NotYet
 from cls_controller.api.inventory import ObjectKey, Version, VersionCause, key_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Inherited, Observed
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.manifests import runs_once
 from cls_controller.objects.recognizing import PROBES, latest_alike
 from cls_controller.reconcile import versions
 from cls_controller.reconcile.context import Context
-from cls_controller.reconcile.deletion.pruning import BLOCKED, prune
+from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.delivery import Destination, deliver, entry_for, intend, prepare, store_first
 from cls_controller.reconcile.health import can_finish
 from cls_controller.reconcile.live_objects import read_resource, take_in_reading
@@ -143,7 +144,7 @@ class Versioned:
         if self.context.now - since < self.context.program.timeout:
             raise NotYet(
                 f"the next version waits for {next(iter(observed.live))} to finish",
-                reason="WaitingForCompletion",
+                reason=Reason.WAITING_FOR_COMPLETION,
             )
         return True
 
@@ -175,8 +176,10 @@ class Versioned:
             try:
                 await prune(self.context, lambda tracked: bool(tracked.dropped) and tracked.key in obstacles)
             except NotYet as wait:
-                if forced and wait.reason == BLOCKED:
-                    raise NotYet(f"the running version's time is up: {wait}", reason="CompletionTimeout") from None
+                if forced and wait.reason == Reason.DELETION_BLOCKED:
+                    raise NotYet(
+                        f"the running version's time is up: {wait}", reason=Reason.COMPLETION_TIMEOUT
+                    ) from None
                 raise
             prepared = await prepare(self.context, self.resource, self.destination, manifests, number)
         entry = prepared.entry.model_copy(update={"running": can_finish(self.resource, keys)})

@@ -8,6 +8,7 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.program import Program
 from cls_controller.configs.revisions import Revision
@@ -89,7 +90,7 @@ class Revisions:
         body = await self._client.get(REVISIONS.path(self._namespace, name), name)
         if body is None:
             fix = "the next sweep stores it again if the config is valid"
-            raise TransientError(f"the revision {name} is missing", fix=fix, reason="RevisionMissing")
+            raise TransientError(f"the revision {name} is missing", fix=fix, reason=Reason.REVISION_MISSING)
         return dict(body["data"]["spec"])
 
     async def program(self, name: str) -> Program:

@@ -10,6 +10,7 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
 from cls_controller.kube.discovery import ApiResource, cluster_identity
@@ -23,7 +24,7 @@ INSTANCES = ApiResource(API_VERSION, "ControllerInstance", "controllerinstances"
 class Conflict(Interruption):
     """Somebody else wrote first: a person, or a step that outlived its deadline."""
 
-    reason = "Conflict"
+    reason = Reason.CONFLICT
 
 
 def parse_instance(body: Json) -> Instance:
@@ -32,7 +33,9 @@ def parse_instance(body: Json) -> Instance:
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         problem = f"the ControllerInstance {body['metadata']['name']} cannot be read at {field}"
-        raise TransientError(problem, fix="undo the edit that was made to it", reason="UnreadableInstance") from None
+        raise TransientError(
+            problem, fix="undo the edit that was made to it", reason=Reason.UNREADABLE_INSTANCE
+        ) from None
 
 
 def _readable(body: Json) -> Instance | None:

@@ -11,6 +11,7 @@ import structlog
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import ControllerError, Interruption, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Target, Unit
@@ -22,7 +23,7 @@ log = structlog.get_logger()
 REST_SECONDS = 3
 OBJECTS_PER_TIMEOUT = 10
 """A large unit gets more time, or a distant cluster could never take it."""
-UNREACHABLE = ("APIClientUnavailable", "MaestroUnavailable", "TargetTimeout")
+UNREACHABLE = (Reason.API_CLIENT_UNAVAILABLE, Reason.MAESTRO_UNAVAILABLE, Reason.TARGET_TIMEOUT)
 
 
 class Connection(Target, Protocol):
@@ -135,7 +136,7 @@ class Guarded:
                 if error.reason in UNREACHABLE:
                     raise self._rest_after(error) from None
                 self._outage = None
-                if error.reason == "Unauthorized" and await self._is_outdated():
+                if error.reason == Reason.UNAUTHORIZED and await self._is_outdated():
                     raise self._replaced() from None
                 raise
             if ends_outage:
@@ -149,7 +150,7 @@ class Guarded:
         if self._outage and (self._probing or time.monotonic() < self._rests_until):
             raise _copy(self._outage)
         if self._calls >= self._settings.target_concurrency:
-            raise Interruption(f"{self._name} is at its cap of TARGET_CONCURRENCY calls", reason="TargetBusy")
+            raise Interruption(f"{self._name} is at its cap of TARGET_CONCURRENCY calls", reason=Reason.TARGET_BUSY)
         probes = self._outage is not None
         self._calls += 1
         self._probing |= probes
@@ -164,7 +165,7 @@ class Guarded:
         return error
 
     def _replaced(self) -> Interruption:
-        return Interruption(f"the client for {self._name} was replaced during the pass", reason="TargetReplaced")
+        return Interruption(f"the client for {self._name} was replaced during the pass", reason=Reason.TARGET_REPLACED)
 
 
 def _copy(error: ControllerError) -> ControllerError:

@@ -7,6 +7,7 @@ import time
 from typing import NamedTuple
 
 from cls_controller.api.base import Json
+from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 from cls_controller.api.target_specs import SecretRef, TargetSpec
 from cls_controller.api.targets import Query, Target
@@ -64,7 +65,7 @@ class TargetRegistry:
         answer = await self._home.look_up(Query("v1", "Secret", ref.namespace, ref.name, fresh=fresh))
         if not answer.objects:
             fix = "create it, or correct the target's secretRef"
-            raise BadSecret(f"the Secret {name} does not exist", fix=fix, reason="SecretMissing")
+            raise BadSecret(f"the Secret {name} does not exist", fix=fix, reason=Reason.SECRET_MISSING)
         data = answer.objects[0].get("data") or {}
         return Secret(name, {key: base64.b64decode(value or "") for key, value in data.items()})
 

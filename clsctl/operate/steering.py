@@ -4,6 +4,7 @@ import typer
 
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.instance import Instance, Phase
+from cls_controller.api.reasons import Reason
 from cls_controller.preview.recorded import blockers
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store import requests
@@ -64,7 +65,7 @@ async def abandon(runtime: Runtime, choice: Choice, yes: bool) -> None:
     [instance] = await choice.instances(runtime)
     requests.check_abandonable(instance, await runtime.configs.get(instance.spec.config))
     status = instance.status
-    whole = status.ending or status.absence or status.deleted_at or status.reason == "TargetChanged"
+    whole = status.ending or status.absence or status.deleted_at or status.reason == Reason.TARGET_CHANGED
     left = [each.key for entry in status.inventory for each in entry.receipt.objects if whole or each.dropped]
     branches = [
         Node("Deletion is blocked by", [*map(Node, blockers(status))]),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from cls_controller.api.errors import PermanentError
+from cls_controller.api.reasons import Reason
 from cls_controller.lookups.sources.tarballs import MAX_RECORDS, Damaged, Member, TooManyRecords, members, unzipped
 
 MIB = 1024 * 1024
@@ -38,12 +39,14 @@ def inner_path(text: str) -> PurePosixPath:
     """A leading slash means the archive's root."""
     path = PurePosixPath(text.lstrip("/"))
     if ".." in path.parts:
-        raise PermanentError("the path has a .. segment", fix="name a folder inside the source", reason="InvalidPath")
+        raise PermanentError(
+            "the path has a .. segment", fix="name a folder inside the source", reason=Reason.INVALID_PATH
+        )
     return path
 
 
 def missing_path(path: PurePosixPath) -> PermanentError:
-    return PermanentError(f"there is no {_shown(path)} in it", fix="correct the path", reason="InvalidPath")
+    return PermanentError(f"there is no {_shown(path)} in it", fix="correct the path", reason=Reason.INVALID_PATH)
 
 
 def files_under(archive: bytes, path: PurePosixPath, limits: ArchiveLimits) -> Files:
@@ -123,4 +126,4 @@ def _shown(path: PurePosixPath) -> str:
 
 
 def _refused(problem: str, fix: str) -> PermanentError:
-    return PermanentError(problem, fix=fix, reason="InvalidArchive")
+    return PermanentError(problem, fix=fix, reason=Reason.INVALID_ARCHIVE)

@@ -10,6 +10,7 @@ from blake3 import blake3
 
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import NotYet, PermanentError, TransientError
+from cls_controller.api.reasons import Reason
 
 FLUX_GROUP = "source.toolkit.fluxcd.io"
 FLUX_PLURALS = {"GitRepository": "gitrepositories", "OCIRepository": "ocirepositories", "Bucket": "buckets"}
@@ -38,7 +39,7 @@ class Artifact:
         if (found := _digest(self.digest.partition(":")[0], content)) != self.digest:
             # Flux may have replaced the file a moment before it updates the status.
             problem = f"digest mismatch: the artifact is {found}, and the source's status says {self.digest:.140}"
-            raise TransientError(problem, fix="if it lasts, check source-controller", reason="DigestMismatch")
+            raise TransientError(problem, fix="if it lasts, check source-controller", reason=Reason.DIGEST_MISMATCH)
 
 
 def api_version_of(kind: str) -> str:
@@ -65,7 +66,7 @@ def _inline(source: Json) -> Artifact:
 def _published(source: Json) -> Artifact:
     artifact = dig(source, "status", "artifact") or {}
     if not artifact.get("url"):
-        raise NotYet("it has no artifact yet", fix="see its Ready condition", reason="ArtifactMissing")
+        raise NotYet("it has no artifact yet", fix="see its Ready condition", reason=Reason.ARTIFACT_MISSING)
     digest = artifact.get("digest", "")
     if digest.partition(":")[0] not in _HASHES:
         raise _unusable("its artifact has no digest that can be verified", f"have Flux use {' or '.join(_HASHES)}")
@@ -77,4 +78,4 @@ def _digest(algorithm: str, content: bytes) -> str:
 
 
 def _unusable(problem: str, fix: str) -> PermanentError:
-    return PermanentError(problem, fix=fix, reason="InvalidSource")
+    return PermanentError(problem, fix=fix, reason=Reason.INVALID_SOURCE)

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from cls_controller.api.errors import TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.lookups.sources.archives import ArchiveLimits
 from cls_controller.lookups.sources.artifacts import Artifact
 
@@ -35,4 +36,4 @@ async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") ->
 
 def _failed(cause: str) -> TransientError:
     fix = "let the worker reach source-controller; outside the cluster, set SOURCE_CONTROLLER_LOCALHOST"
-    return TransientError(f"its artifact cannot be downloaded ({cause})", fix=fix, reason="DownloadFailed")
+    return TransientError(f"its artifact cannot be downloaded ({cause})", fix=fix, reason=Reason.DOWNLOAD_FAILED)

@@ -14,6 +14,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.digests import digest
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError, TransientError
 from cls_controller.api.lookups import Reads
+from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 from cls_controller.lookups.sources.archives import ArchiveLimits, files_under, inner_path
 from cls_controller.lookups.sources.artifacts import FLUX_GROUP, FLUX_PLURALS, Artifact, api_version_of, artifact_of
@@ -58,7 +59,7 @@ class YttLookups:
     async def _read(self, kind: str, namespace: str, name: str, reads: Reads) -> Json:
         if namespace != reads.namespace and not self._settings.ytt_allow_cross_namespace:
             problem = "YTT_ALLOW_CROSS_NAMESPACE forbids sources in other namespaces"
-            raise PermanentError(problem, fix=f"keep the source in {reads.namespace}", reason="SourceForbidden")
+            raise PermanentError(problem, fix=f"keep the source in {reads.namespace}", reason=Reason.SOURCE_FORBIDDEN)
         api_version = api_version_of(kind)
         try:
             body = await reads.get(api_version, kind, namespace, name)
@@ -72,7 +73,7 @@ class YttLookups:
             # It may have arrived between the two reads.
             body = await reads.get(api_version, kind, namespace, name)
         if body is None:
-            raise NotYet("it does not exist", fix="create it, or correct the name", reason="SourceMissing")
+            raise NotYet("it does not exist", fix="create it, or correct the name", reason=Reason.SOURCE_MISSING)
         return body
 
     async def _result(self, artifact: Artifact, path: PurePosixPath, values: Json) -> bytes | PermanentError:

@@ -18,6 +18,7 @@ import psutil
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError, TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 from cls_controller.lookups.sources.archives import MIB, Files
 
@@ -48,7 +49,7 @@ class Ytt:
                 return self.render_folder(Path(folder), values)
         except OSError as error:
             problem = f"the source cannot be unpacked ({error.strerror})"
-            raise TransientError(problem, fix="give TMPDIR a writable folder", reason="YttUnavailable") from None
+            raise TransientError(problem, fix="give TMPDIR a writable folder", reason=Reason.YTT_UNAVAILABLE) from None
 
     def render_folder(self, folder: Path, values: Json) -> str:
         # ytt reads its arguments as URLs and renames, so none of them comes from a user.
@@ -61,7 +62,7 @@ class Ytt:
             )
         except OSError as error:
             problem = f"{argv[0]} cannot be started ({error.strerror})"
-            raise TransientError(problem, fix="install ytt again", reason="YttUnavailable") from None
+            raise TransientError(problem, fix="install ytt again", reason=Reason.YTT_UNAVAILABLE) from None
         with process:
             try:
                 output, complaint = self._supervise(process, _as_yaml(values) if values else b"")
@@ -70,10 +71,10 @@ class Ytt:
                 process.kill()
         if code < 0:
             raise TransientError(
-                f"ytt was ended by signal {-code}", fix="check the worker's memory", reason="YttKilled"
+                f"ytt was ended by signal {-code}", fix="check the worker's memory", reason=Reason.YTT_KILLED
             )
         if code:
-            raise PermanentError("ytt failed", reason="YttFailed", detail=_explanation(complaint))
+            raise PermanentError("ytt failed", reason=Reason.YTT_FAILED, detail=_explanation(complaint))
         return output.decode(errors="replace")
 
     def _supervise(self, process: subprocess.Popen[bytes], given: bytes) -> tuple[bytearray, bytearray]:
@@ -116,12 +117,16 @@ class Ytt:
                 raise _exceeded(f"{self.cpu_seconds:g}s of processor time", advice, "YTT_CPU_TIME")
         if elapsed > self.cpu_seconds * PATIENCE:
             problem = f"ytt did not finish within {self.cpu_seconds * PATIENCE:g}s"
-            raise TransientError(problem, fix="give the worker more CPU, or lower YTT_CONCURRENCY", reason="YttKilled")
+            raise TransientError(
+                problem, fix="give the worker more CPU, or lower YTT_CONCURRENCY", reason=Reason.YTT_KILLED
+            )
 
 
 def _program() -> str:
     if not (found := shutil.which("ytt")):
-        raise TransientError("the program ytt is not on PATH", fix="install Carvel's ytt", reason="YttUnavailable")
+        raise TransientError(
+            "the program ytt is not on PATH", fix="install Carvel's ytt", reason=Reason.YTT_UNAVAILABLE
+        )
     return os.path.abspath(found)
 
 
@@ -146,5 +151,5 @@ def _explanation(stderr: bytearray) -> str:
 
 def _exceeded(limit: str, advice: str, setting: str) -> PermanentError:
     return PermanentError(
-        f"ytt needs more than {limit}", fix=f"{advice}, or raise {setting}", reason="YttLimitExceeded"
+        f"ytt needs more than {limit}", fix=f"{advice}, or raise {setting}", reason=Reason.YTT_LIMIT_EXCEEDED
     )

@@ -7,6 +7,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner, Query, Target
 from cls_controller.objects.inventory import Batch, may_delete
 from cls_controller.objects.kinds import is_built_in
@@ -117,7 +118,7 @@ async def _listed(target: Target, api_version: str, kind: str, namespace: str) -
     try:
         answer = await target.search(Query(api_version, kind, namespace))
     except ControllerError as error:
-        if error.reason != "Forbidden":
+        if error.reason != Reason.FORBIDDEN:
             raise
         return None
     return answer.objects if answer else None

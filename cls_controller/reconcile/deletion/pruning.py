@@ -6,6 +6,7 @@ from contextlib import suppress
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
 from cls_controller.api.instance import Awaited, Instance
 from cls_controller.api.inventory import Entry, ObjectKey, Tracked
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner, Target
 from cls_controller.objects import labels
 from cls_controller.objects.fields import TERMINATING
@@ -17,7 +18,6 @@ from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.reconcile.record import Record
 
-BLOCKED = "DeletionBlocked"
 _KEPT = {labels.ORIGIN: "found"}
 
 
@@ -47,7 +47,7 @@ def blocked_by(error: ControllerError) -> ControllerError:
     if isinstance(error, Interruption):
         return error
     fix = "" if "`abandon`" in error.fix else "or send `abandon` to leave them"
-    return NotYet(f"objects cannot be removed: {error}", fix=fix, reason=BLOCKED, detail=error.detail)
+    return NotYet(f"objects cannot be removed: {error}", fix=fix, reason=Reason.DELETION_BLOCKED, detail=error.detail)
 
 
 class _Removal:
@@ -112,7 +112,7 @@ class _Removal:
             fix=f"{approve}, or send `abandon` to leave them"
             if self.cause.ending
             else f"undo the change, or {approve}",
-            reason="SubjectMissing" if self.cause.ending == "missing" else "",
+            reason=Reason.SUBJECT_MISSING if self.cause.ending == "missing" else None,
         )
 
     async def _carry_out(self, batch: Batch, findings: Mapping[ObjectKey, Findings]) -> None:
@@ -131,12 +131,14 @@ class _Removal:
             if removal.blocked:
                 lingering = [each.model_copy(update={"seen": TERMINATING}) for each in going]
                 inventory.refresh(entry, entry.holding(lingering).receipt)
-                raise NotYet(removal.blocked, reason=BLOCKED)
+                raise NotYet(removal.blocked, reason=Reason.DELETION_BLOCKED)
         # While the subject lives, the other config may go on wanting its objects, so nothing waits for that.
         if fated[Fate.WAIT] and self.cause.ending:
             key = fated[Fate.WAIT][0].key
             await self._wake(self.inspector.tenants[key].awaited)
-            raise NotYet(f"{key} waits for the config {findings[key].awaits} to clean up in it", reason=BLOCKED)
+            raise NotYet(
+                f"{key} waits for the config {findings[key].awaits} to clean up in it", reason=Reason.DELETION_BLOCKED
+            )
 
     async def _wake(self, other: Instance | None) -> None:
         """Without a config of its own, it has no watch to tell it that the subject is gone."""

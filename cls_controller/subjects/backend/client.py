@@ -11,13 +11,14 @@ from yarl import URL
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import TooDeep, read_json
+from cls_controller.api.reasons import Reason
 from cls_controller.wire.calls import calling
 
 REQUEST_SECONDS = 8
 MAX_ANSWER = 16 * 1024 * 1024
 PAGE = 100
 
-_REASONS = {"clusters": "ClusterFetchFailed", "nodepools": "NodePoolFetchFailed"}
+_REASONS = {"clusters": Reason.CLUSTER_FETCH_FAILED, "nodepools": Reason.NODE_POOL_FETCH_FAILED}
 _NOT_FOUND = {"clusters": "cluster not found", "nodepools": "nodepool not found"}
 
 
@@ -47,26 +48,30 @@ class BackendClient:
         self, collection: str, subject_id: str, report: Json, *, prefix: str = "", method: str = "PUT"
     ) -> None:
         path = prefix + _path(collection, subject_id, "status")
-        code, _ = await self._request(method, path, "ReportFailed", report)
+        code, _ = await self._request(method, path, Reason.REPORT_FAILED, report)
         # The contract promises the code, and nothing about the body. A POST may answer 201 or 204.
         if not 200 <= code < 300:
-            raise _refusal(method, path, code, "ReportFailed")
+            raise _refusal(method, path, code, Reason.REPORT_FAILED)
 
     async def clusters(self) -> AsyncIterator[Json]:
         offset, total = 0, 1
         while offset < total:
             path = f"/clusters?limit={PAGE}&offset={offset}"
-            page = _accepted("GET", path, *await self._request("GET", path, "ClusterListFailed"), "ClusterListFailed")
+            page = _accepted(
+                "GET", path, *await self._request("GET", path, Reason.CLUSTER_LIST_FAILED), Reason.CLUSTER_LIST_FAILED
+            )
             listed, total = page.get("clusters") or [], page.get("total", 0)
             if not isinstance(listed, list) or not isinstance(total, int):
-                raise TransientError(f"the backend's answer to GET {path} is not a list", reason="ClusterListFailed")
+                raise TransientError(
+                    f"the backend's answer to GET {path} is not a list", reason=Reason.CLUSTER_LIST_FAILED
+                )
             if not listed:
                 return
             for cluster in listed:
                 yield cluster
             offset += len(listed)
 
-    async def _request(self, method: str, path: str, reason: str, body: Json | None = None) -> tuple[int, Json]:
+    async def _request(self, method: str, path: str, reason: Reason, body: Json | None = None) -> tuple[int, Json]:
         content = json.dumps(body).encode() if body else None
         url = URL(self._base_url + path, encoded=True)
         data = bytearray()
@@ -96,13 +101,13 @@ def _path(collection: str, subject_id: str, part: str) -> str:
     return "/".join(filter(None, [f"/{collection}", quote(subject_id, safe=""), part]))
 
 
-def _accepted(method: str, path: str, code: int, body: Json, reason: str) -> Json:
+def _accepted(method: str, path: str, code: int, body: Json, reason: Reason) -> Json:
     if code == 200 and body:
         return body
     raise _refusal(method, path, code, reason)
 
 
-def _refusal(method: str, path: str, code: int, reason: str) -> TransientError:
+def _refusal(method: str, path: str, code: int, reason: Reason) -> TransientError:
     answer = "something other than JSON" if code == 200 else code
     fix = {
         401: "check CONTROLLER_EMAIL",

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from cls_controller.api.base import utc_now
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization, SubjectRef, is_subject_id, organization_in
 from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
@@ -41,7 +42,7 @@ class _BackendSubjects:
             return Missing(cluster_id)
         statuses = await self._backend.get("clusters", cluster_id, "status", prefix=prefix)
         if statuses is None:
-            raise TransientError("the backend has the cluster but not its status", reason="ClusterFetchFailed")
+            raise TransientError("the backend has the cluster but not its status", reason=Reason.CLUSTER_FETCH_FAILED)
         return cluster_subject(cluster, statuses, organization)
 
     def _prefix(self, organization: Organization | None) -> str:

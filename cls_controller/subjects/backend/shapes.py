@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from cls_controller.api.base import Json
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization
 from cls_controller.api.reports import Condition, Report, ReportedError, without_nul
 from cls_controller.api.subjects import Present
@@ -24,7 +25,7 @@ class _Answer(BaseModel):
         except ValidationError as error:
             fields = ", ".join(".".join(map(str, each["loc"])) or "the body" for each in error.errors()[:5])
             raise TransientError(
-                f"{what} is not in the backend's shape: see {fields}", reason="SpecParseFailed"
+                f"{what} is not in the backend's shape: see {fields}", reason=Reason.SPEC_PARSE_FAILED
             ) from None
 
 
@@ -98,7 +99,9 @@ def cluster_subject(cluster_body: Any, statuses_body: Any, organization: Organiz
 def cluster_id_of(nodepool_body: Any) -> str:
     nodepool: _Subject = _Subject.read(nodepool_body, "the node pool")
     if not nodepool.cluster_id:
-        raise TransientError("the node pool is not in the backend's shape: see cluster_id", reason="SpecParseFailed")
+        raise TransientError(
+            "the node pool is not in the backend's shape: see cluster_id", reason=Reason.SPEC_PARSE_FAILED
+        )
     return nodepool.cluster_id
 
 

@@ -9,6 +9,7 @@ from cls_controller.api.digests import digest, shorten_name
 from cls_controller.api.errors import ControllerError, Interruption, TransientError
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.inventory import group_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.reports import Report
 from cls_controller.api.subjects import Gone, Listed, Missing, Present
@@ -59,7 +60,9 @@ class KubernetesSubjects:
         try:
             await self._change(instance, lambda found: self._write_status(found, instance, report))
         except ApiError as error:
-            raise TransientError(error.problem, fix=error.fix, reason="ReportFailed", detail=error.detail) from None
+            raise TransientError(
+                error.problem, fix=error.fix, reason=Reason.REPORT_FAILED, detail=error.detail
+            ) from None
 
     async def hold(self, instance: Instance, held: bool) -> None:
         ours = finalizer_of(instance.ref)
@@ -131,7 +134,7 @@ class KubernetesSubjects:
         if resource is None:
             if instance.status.inventory:
                 raise TransientError(
-                    f"the kind {subject.kind} is not served", fix="restore its CRD", reason="KindMissing"
+                    f"the kind {subject.kind} is not served", fix="restore its CRD", reason=Reason.KIND_MISSING
                 )
             return None
         if not resource.has_status and "." in resource.api_version:
@@ -159,7 +162,7 @@ class KubernetesSubjects:
             except ApiError as error:
                 if error.code not in (404, 409):
                     raise
-        raise Interruption("the subject keeps changing while it is being written", reason="Conflict")
+        raise Interruption("the subject keeps changing while it is being written", reason=Reason.CONFLICT)
 
     async def _write_status(self, found: _Found, instance: Instance, report: Report | None) -> None:
         sent = instance.status.report
@@ -170,4 +173,4 @@ class KubernetesSubjects:
 
 
 def _deleted() -> Interruption:
-    return Interruption("the subject was deleted during the pass", reason="Superseded")
+    return Interruption("the subject was deleted during the pass", reason=Reason.SUPERSEDED)

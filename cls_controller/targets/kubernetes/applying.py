@@ -5,6 +5,7 @@ from dataclasses import replace
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import NotYet, TransientError
 from cls_controller.api.inventory import Origin, Tracked
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live, Unit
 from cls_controller.kube.client import APPLY, ApiError
 from cls_controller.kube.discovery import ApiResource
@@ -56,7 +57,7 @@ async def apply_object(
         if tracked.uid and tracked.uid != (live and live.body["metadata"]["uid"]):
             # A new object must be recorded before it is written.
             break
-    raise NotYet(f"{tracked.key} changed while it was being applied", reason="Conflict")
+    raise NotYet(f"{tracked.key} changed while it was being applied", reason=Reason.CONFLICT)
 
 
 class _Application:
@@ -73,7 +74,7 @@ class _Application:
         if live and live.body["metadata"].get("deletionTimestamp"):
             raise NotYet(
                 f"{self.tracked.key} is being deleted, and will be made anew once it is gone",
-                reason="Terminating",
+                reason=Reason.TERMINATING,
             )
         origin = origin_for(self.unit, self.tracked, live)
         manifest = (
@@ -119,7 +120,7 @@ class _Application:
             content_type=APPLY,
         )
         if not dig(body, "metadata", "uid"):
-            raise TransientError(f"the API server's answer for {tracked.key} is not an object", reason="ApiError")
+            raise TransientError(f"the API server's answer for {tracked.key} is not an object", reason=Reason.API_ERROR)
         if live:
             return replace(live, body=body)
         resource = await self.objects.discovery.find(tracked.api_version, tracked.kind)

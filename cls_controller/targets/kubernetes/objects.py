@@ -7,6 +7,7 @@ from typing import ClassVar
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
 from cls_controller.api.inventory import Tracked
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live
 from cls_controller.kube.client import MERGE, ApiError, KubeClient
 from cls_controller.kube.discovery import ApiResource, Discovery
@@ -16,7 +17,7 @@ CRDS = ApiResource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "custo
 
 
 class Unserved(TransientError):
-    reason = "KindMissing"
+    reason = Reason.KIND_MISSING
 
 
 class Objects:

@@ -6,6 +6,7 @@ from typing import ClassVar
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, PermanentError
 from cls_controller.api.inventory import ObjectKey, Tracked, key_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Change, Immutable, Live, Observed, Previewed, Unit
 from cls_controller.objects import labels
 from cls_controller.objects.fields import is_same, normalized
@@ -59,7 +60,9 @@ async def _preview(
 
 def _awaited_holder(unit: Unit, key: ObjectKey, error: ControllerError) -> ObjectKey | None:
     """The Namespace or CRD of this pass whose absence, or older schema, may explain the refusal."""
-    is_about_kind = error.reason == "KindMissing" or isinstance(error, PermanentError)
-    kind = "Namespace" if error.reason == "NamespaceMissing" else "CustomResourceDefinition" if is_about_kind else ""
+    is_about_kind = error.reason == Reason.KIND_MISSING or isinstance(error, PermanentError)
+    kind = (
+        "Namespace" if error.reason == Reason.NAMESPACE_MISSING else "CustomResourceDefinition" if is_about_kind else ""
+    )
     holders = map(key_of, [*unit.foreseen, *unit.documents])
     return next((each for each in holders if each.kind == kind and holds(each, key)), None)

@@ -5,6 +5,7 @@ import json
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.inventory import ObjectKey, group_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Answer, Query
 from cls_controller.kube.client import ApiError
 from cls_controller.kube.discovery import ApiResource
@@ -48,7 +49,7 @@ class Queries:
             objects.append(_trimmed(item, resource))
             if (size := size + len(json.dumps(objects[-1]))) > MAX_BYTES:
                 problem = f"the list of {resource.plural} is larger than {MAX_BYTES // 2**20} MiB"
-                raise PermanentError(problem, fix="narrow it with matchLabels", reason="LookupFailed")
+                raise PermanentError(problem, fix="narrow it with matchLabels", reason=Reason.LOOKUP_FAILED)
         return objects
 
 

@@ -5,6 +5,7 @@ import re
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Immutable
 from cls_controller.kube.client import ApiError
 
@@ -15,15 +16,15 @@ _MISFIT = re.compile(r"failed to create typed patch object|cannot unmarshal|ille
 
 def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerError:
     causes: list[Json] = dig(error.status, "details", "causes") or []
-    reason = "ResourceCreationFailed" if creating else "ResourceUpdateFailed"
+    reason = Reason.RESOURCE_CREATION_FAILED if creating else Reason.RESOURCE_UPDATE_FAILED
     # For a Secret, even an error that we have no value to recognize by may quote one.
     detail = "" if key[:2] == ("", "Secret") and error.code != 403 else error.detail
     if error.code == 404 and dig(error.status, "details", "kind") == "namespaces":
-        return NotYet(f"{key} waits for its namespace", reason="NamespaceMissing")
+        return NotYet(f"{key} waits for its namespace", reason=Reason.NAMESPACE_MISSING)
     if error.code == 404:
         return unserved(key)
     if any(cause.get("reason") == "NamespaceTerminating" for cause in causes):
-        return NotYet(f"{key} waits, as its namespace is being deleted", reason="NamespaceMissing")
+        return NotYet(f"{key} waits, as its namespace is being deleted", reason=Reason.NAMESPACE_MISSING)
     fields = ", ".join(dict.fromkeys(_path(cause) for cause in causes if cause.get("field")))
     if error.code == 422 and causes and all(_IMMUTABLE.search(cause.get("message", "")) for cause in causes):
         fix = "undo the change, or set replaceOnImmutable to have the object deleted and made anew"
@@ -35,7 +36,7 @@ def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerErr
             " as too large" if error.code == 413 else f" at {fields}" if fields else ""
         )
         return PermanentError(problem, fix="correct the template or the subject's spec", reason=reason, detail=detail)
-    reason = reason if error.reason == "ApiError" else error.reason
+    reason = reason if error.reason == Reason.API_ERROR else error.reason
     return TransientError(
         f"the API server answered {error.code} for {key}", fix=error.fix, reason=reason, detail=detail
     )
@@ -43,7 +44,7 @@ def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerErr
 
 def unserved(key: ObjectKey) -> NotYet:
     kind = f"{key.kind}.{key.group}".rstrip(".")
-    return NotYet(f"the kind {kind} is not served in this version", fix="install its CRD", reason="KindMissing")
+    return NotYet(f"the kind {kind} is not served in this version", fix="install its CRD", reason=Reason.KIND_MISSING)
 
 
 def _path(cause: Json) -> str:

@@ -6,6 +6,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import InstallationKey, shorten_name
 from cls_controller.api.errors import NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked, key_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import (
     Answer,
@@ -97,7 +98,7 @@ class KubernetesTarget:
             fresh = await self._locate(document, unit)
             if fresh.key in objects:
                 raise PermanentError(
-                    f"{fresh.key} is rendered twice", fix="give each its own name", reason="DuplicateObject"
+                    f"{fresh.key} is rendered twice", fix="give each its own name", reason=Reason.DUPLICATE_OBJECT
                 )
             known = before.get(fresh.key, fresh)
             live = await self._read(fresh.model_copy(update={"uid": known.uid}))
@@ -163,7 +164,9 @@ class KubernetesTarget:
                     await self._objects.patch(tracked, live, patch)
                 except ApiError as error:
                     if error.code in (404, 409):
-                        raise NotYet(f"{tracked.key} changed while it was being applied", reason="Conflict") from None
+                        raise NotYet(
+                            f"{tracked.key} changed while it was being applied", reason=Reason.CONFLICT
+                        ) from None
                     raise
         return await self.observe(owner, observed.receipt) if patched else observed
 
@@ -212,7 +215,7 @@ class KubernetesTarget:
                     # A policy's message may quote the object, and cleanup has rendered nothing to know its secrets by.
                     error.detail = without_values_of(live.body, error.detail)
                     raise
-        raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason="Conflict")
+        raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason=Reason.CONFLICT)
 
     async def _read(self, tracked: Tracked) -> Live | None:
         try:

@@ -10,6 +10,7 @@ from typing import Self
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError, TransientError
+from cls_controller.api.reasons import Reason
 
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9._-]*|\[[0-9A-Fa-f:]+\])"
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
@@ -43,7 +44,9 @@ class Access:
         given["source"] = given["source"] or "cls-controller"
         for name, (pattern, form) in _FORMS.items():
             if not re.fullmatch(pattern, given[name], re.ASCII):
-                raise PermanentError(f"maestroConfig.{name} is not usable", fix=f"write {form}", reason="InvalidTarget")
+                raise PermanentError(
+                    f"maestroConfig.{name} is not usable", fix=f"write {form}", reason=Reason.INVALID_TARGET
+                )
         rest = given["restEndpoint"].rstrip("/").removesuffix(_BASE_PATH) + _BASE_PATH
         if "://" not in rest:
             rest = f"{'http' if secret is None else 'https'}://{rest}"
@@ -54,7 +57,9 @@ class Access:
         authority, token, certificate, key = (secret.get(name) for name in ("ca.crt", "token", "tls.crt", "tls.key"))
         if bool(certificate) != bool(key) or not (authority or token or certificate):
             lacking = "tls.key" if certificate else "tls.crt" if key else "ca.crt, token or tls.crt"
-            raise TransientError(f"Maestro's Secret has no key {lacking}", fix="add it", reason="SecretKeyMissing")
+            raise TransientError(
+                f"Maestro's Secret has no key {lacking}", fix="add it", reason=Reason.SECRET_KEY_MISSING
+            )
         if token and not re.fullmatch(rb"[!-~]+", token.strip()):
             raise _unusable("token", "one line, without `Bearer`")
         return cls(*where, True, authority or None, (token or b"").strip().decode(), certificate or None, key or None)
@@ -80,5 +85,5 @@ class Access:
 
 def _unusable(key: str, form: str) -> TransientError:
     return TransientError(
-        f"the key {key} of Maestro's Secret cannot be used", fix=f"give {form}", reason="InvalidSecret"
+        f"the key {key} of Maestro's Secret cannot be used", fix=f"give {form}", reason=Reason.INVALID_SECRET
     )

@@ -10,6 +10,7 @@ import httpx
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.json_text import read_json
+from cls_controller.api.reasons import Reason
 from cls_controller.targets.maestro.access import Access
 from cls_controller.targets.maestro.events import (
     BUNDLES,
@@ -114,7 +115,9 @@ class MaestroClient:
         request = PublishRequest(event=event).SerializeToString()
         if len(request) > MAX_REQUEST_BYTES:
             problem = f"the bundle takes {len(request)} bytes, and Maestro accepts {MAX_REQUEST_BYTES}"
-            raise PermanentError(problem, fix="split its objects among several resources", reason="BundleTooLarge")
+            raise PermanentError(
+                problem, fix="split its objects among several resources", reason=Reason.BUNDLE_TOO_LARGE
+            )
         with calling("maestro", "POST", f"/{SERVICE}/Publish"):
             try:
                 publish = self._channel.unary_unary(f"/{SERVICE}/Publish")
@@ -143,7 +146,7 @@ class MaestroClient:
         if code in (401, 403):
             raise self._refused(authenticated=code == 403, fix="let these credentials read Maestro's REST API")
         problem = f"{url} answered {code} to GET {path}, and not as Maestro's REST API does when all is well"
-        raise TransientError(problem, fix="check restEndpoint and Maestro's log", reason="MaestroError")
+        raise TransientError(problem, fix="check restEndpoint and Maestro's log", reason=Reason.MAESTRO_ERROR)
 
     def _explain(self, error: grpc.aio.AioRpcError) -> ControllerError:
         """Maestro gives nearly every error the status UNKNOWN, so only the text tells them apart."""
@@ -159,23 +162,23 @@ class MaestroClient:
             return self._unknown_consumer()
         if "in the resource is invalid" in text:
             fix = "correct the names and labels in the template"
-            return PermanentError("Maestro refuses the manifests", fix=fix, reason="BundleInvalid", detail=text)
+            return PermanentError("Maestro refuses the manifests", fix=fix, reason=Reason.BUNDLE_INVALID, detail=text)
         if any(race in text for race in _RACES):
-            return NotYet("the bundle changed while it was being written", reason="Conflict")
+            return NotYet("the bundle changed while it was being written", reason=Reason.CONFLICT)
         problem = f"Maestro answered {code.name}"
-        return TransientError(problem, fix="see Maestro's log", reason="MaestroError", detail=text)
+        return TransientError(problem, fix="see Maestro's log", reason=Reason.MAESTRO_ERROR, detail=text)
 
     def _refused(self, *, authenticated: bool, fix: str = "") -> TransientError:
         if authenticated:
             return TransientError(
-                f"Maestro does not allow this of the source {self.source}", fix=fix, reason="Forbidden"
+                f"Maestro does not allow this of the source {self.source}", fix=fix, reason=Reason.FORBIDDEN
             )
         fix = "put a valid token or client certificate in its Secret"
-        return TransientError("Maestro does not accept our credentials", fix=fix, reason="Unauthorized")
+        return TransientError("Maestro does not accept our credentials", fix=fix, reason=Reason.UNAUTHORIZED)
 
     def _unknown_consumer(self) -> TransientError:
         fix = "register it, or correct maestroConfig.consumer"
-        return TransientError(f"Maestro has no consumer named {self.consumer}", fix=fix, reason="UnknownConsumer")
+        return TransientError(f"Maestro has no consumer named {self.consumer}", fix=fix, reason=Reason.UNKNOWN_CONSUMER)
 
 
 def _has_ids(items: object) -> bool:
@@ -185,6 +188,8 @@ def _has_ids(items: object) -> bool:
 def _unreachable(where: str, text: str, kind: str) -> TransientError:
     if "CERTIFICATE_VERIFY_FAILED" in text or "verification check failed" in text.lower():
         fix = "put the CA that signed it in the Secret's ca.crt, and use a name that the certificate has"
-        return TransientError(f"the certificate of {where} is not trusted", fix=fix, reason="UntrustedCertificate")
+        return TransientError(
+            f"the certificate of {where} is not trusted", fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE
+        )
     fix = "check that it runs, whether it speaks TLS, and whether it wants a client certificate"
-    return TransientError(f"Maestro at {where} does not answer ({kind})", fix=fix, reason="MaestroUnavailable")
+    return TransientError(f"Maestro at {where} does not answer ({kind})", fix=fix, reason=Reason.MAESTRO_UNAVAILABLE)

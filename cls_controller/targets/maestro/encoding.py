@@ -11,6 +11,7 @@ from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, key_of
+from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner
 from cls_controller.objects import labels
 from cls_controller.objects.fields import TERMINATING
@@ -99,7 +100,9 @@ def decode(stored: Json) -> Bundle:
         return _decode(stored)
     except (AttributeError, KeyError, TypeError, ValueError):
         problem = f"the bundle {stored.get('id')!s:.100} is not as we wrote it"
-        raise TransientError(problem, fix="undo the change, or delete the bundle", reason="BundleUnreadable") from None
+        raise TransientError(
+            problem, fix="undo the change, or delete the bundle", reason=Reason.BUNDLE_UNREADABLE
+        ) from None
 
 
 def _decode(stored: Json) -> Bundle:
@@ -163,7 +166,7 @@ def check_size(manifests: Iterable[Json]) -> None:
         size += 5 * sum(map(text.count, "<>&")) + 3 * sum(map(text.count, "\u2028\u2029"))
     if size > MAX_MANIFEST_BYTES:
         problem = f"the manifests take {size} bytes, and Maestro's agent accepts {MAX_MANIFEST_BYTES}"
-        raise PermanentError(problem, fix="split them among several resources", reason="BundleTooLarge")
+        raise PermanentError(problem, fix="split them among several resources", reason=Reason.BUNDLE_TOO_LARGE)
 
 
 def seen_digest(bundle: Bundle, key: InstallationKey) -> str:

@@ -8,6 +8,7 @@ from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.inventory import key_of
 from cls_controller.api.json_text import read_json
+from cls_controller.api.reasons import Reason
 from cls_controller.objects import labels
 from cls_controller.targets.maestro import shapes
 
@@ -40,7 +41,7 @@ def status_paths(manifest: Json) -> dict[str, str]:
         if not (match := _FIELD.fullmatch(name)):
             problem = f"the annotation {FIELDS} of {key_of(manifest)} is not a list of status fields"
             fix = "write one such as `phase, version.desired, conditions[Available]`"
-            raise PermanentError(problem, fix=fix, reason="InvalidFeedback")
+            raise PermanentError(problem, fix=fix, reason=Reason.INVALID_FEEDBACK)
         if kind := match["type"]:
             paths[f"condition.{kind}"] = f'.status.conditions[?(@.type=="{kind}")]'
         else:

@@ -6,6 +6,7 @@ from cls_controller.api.base import Json, utc_now
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked
+from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Unit
@@ -48,7 +49,7 @@ class MaestroTarget:
             fresh = locate(document, unit.documents, unit.namespace)
             if fresh.key in objects:
                 problem = f"{fresh.key} is rendered twice"
-                raise PermanentError(problem, fix="give each its own name", reason="DuplicateObject")
+                raise PermanentError(problem, fix="give each its own name", reason=Reason.DUPLICATE_OBJECT)
             update = {
                 "api_version": fresh.api_version,
                 "ttl": without_ttl(document)[1],
@@ -67,7 +68,9 @@ class MaestroTarget:
         keys = [tracked.key for tracked in receipt.objects]
         bundle = await self._read(receipt)
         if bundle.deleted:
-            raise NotYet(f"the bundle {bundle.id} is being deleted, and will then be made anew", reason="Terminating")
+            raise NotYet(
+                f"the bundle {bundle.id} is being deleted, and will then be made anew", reason=Reason.TERMINATING
+            )
         if await self._store(owner, bundle, changes.applying(bundle, unit, receipt.objects)):
             raise verdicts.awaiting_agent(keys[0])
 
@@ -131,7 +134,7 @@ class MaestroTarget:
         return None
 
     async def look_up(self, query: Query) -> Answer:
-        raise PermanentError("Maestro cannot be asked for objects", fix="name a cluster", reason="LookupFailed")
+        raise PermanentError("Maestro cannot be asked for objects", fix="name a cluster", reason=Reason.LOOKUP_FAILED)
 
     async def _read(self, receipt: Receipt) -> Bundle:
         if stored := await self._client.get(receipt.handle):
@@ -140,7 +143,7 @@ class MaestroTarget:
         if await self._identity.get(None, 0, self._client.consumer_id) != receipt.cluster:
             problem = f"the consumer {self._client.consumer} is not the one that holds the objects"
             fix = "point the address back at that Maestro, or send `abandon` to forget them"
-            raise TransientError(problem, fix=fix, reason="TargetChanged")
+            raise TransientError(problem, fix=fix, reason=Reason.TARGET_CHANGED)
         return Bundle(receipt.handle)
 
     async def _take_over(self, owner: Owner, bundle: Bundle, keys: Collection[ObjectKey]) -> NotYet | None:
@@ -153,7 +156,7 @@ class MaestroTarget:
                 await self._store(owner, other, changes.yielding(other, taken))
         if not former:
             return None
-        return NotYet(f"waits for the bundle {former[0].id} to hand its objects over", reason=verdicts.PENDING)
+        return NotYet(f"waits for the bundle {former[0].id} to hand its objects over", reason=Reason.AGENT_PENDING)
 
     async def _others(self, owner: Owner, bundle: Bundle) -> list[Bundle]:
         ours = self._client.bundles({INSTANCE: owner.ref.stamp})

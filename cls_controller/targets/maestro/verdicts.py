@@ -6,17 +6,16 @@ from datetime import datetime, timedelta
 
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked
-from cls_controller.api.targets import STATUS_UNKNOWN, Live, Observed, Owner
+from cls_controller.api.reasons import Reason
+from cls_controller.api.targets import Live, Observed, Owner
 from cls_controller.objects import labels
 from cls_controller.objects.kinds import expects_status
 from cls_controller.targets.maestro.changes import origin_of
 from cls_controller.targets.maestro.encoding import Bundle, Item, Mode, seen_digest
 from cls_controller.targets.maestro.feedback import FIELDS, Reading
 
-PENDING = "AgentPending"
 RESEND_AFTER = timedelta(seconds=10)
 _MAX_UNANSWERED = 3
-_REFUSED = "ManifestNotApplied"
 _NO_NAMESPACE = re.compile(r'namespaces "[^"]*" not found|because it is being terminated')
 _INVALID = re.compile(r" is invalid|failed to create typed patch object|cannot be handled as")
 _LIMIT = re.compile(r"maximum length (\d+)")
@@ -61,7 +60,7 @@ def _feedback_failed(key: ObjectKey, message: str) -> TransientError:
         f"name the fields that you need in its annotation {FIELDS}, "
         "or give the agent RawFeedbackJsonString and a higher --max-json-raw-length"
     )
-    return TransientError(f"the status of {key} {why}", fix=fix, reason=STATUS_UNKNOWN, detail=message)
+    return TransientError(f"the status of {key} {why}", fix=fix, reason=Reason.STATUS_UNKNOWN, detail=message)
 
 
 def is_applied(bundle: Bundle, item: Item) -> bool:
@@ -72,7 +71,7 @@ def is_applied(bundle: Bundle, item: Item) -> bool:
 def obstacle(bundle: Bundle, keys: Sequence[ObjectKey], owner: Owner) -> ControllerError | None:
     """Why the objects are not known to be as published: an error before a wait, and a cause before a mere delay."""
     found = [each for key in keys if (each := _obstacle(bundle, bundle.items[key], owner))]
-    return min(found, key=lambda each: (isinstance(each, NotYet), each.reason == PENDING), default=None)
+    return min(found, key=lambda each: (isinstance(each, NotYet), each.reason == Reason.AGENT_PENDING), default=None)
 
 
 def _obstacle(bundle: Bundle, item: Item, owner: Owner) -> ControllerError | None:
@@ -84,7 +83,7 @@ def _obstacle(bundle: Bundle, item: Item, owner: Owner) -> ControllerError | Non
     if other := labels.other_owner(reading.body, owner):
         return labels.owned_by_another(item.key, reading.body, other, "give one of them another name")
     if reading.metadata.get("deletionTimestamp"):
-        return NotYet(f"{item.key} is being deleted, and will be made anew once it is gone", reason="Terminating")
+        return NotYet(f"{item.key} is being deleted, and will be made anew once it is gone", reason=Reason.TERMINATING)
     foreign = reading.metadata.get("uid") and not item.written and not labels.origin_of(reading.body, owner)
     if foreign and not labels.may_adopt(reading.body, owner):
         return labels.not_adopted(item.key, owner)
@@ -92,24 +91,28 @@ def _obstacle(bundle: Bundle, item: Item, owner: Owner) -> ControllerError | Non
 
 
 def awaiting_agent(key: ObjectKey) -> NotYet:
-    return NotYet(f"{key} waits for Maestro's agent", reason=PENDING)
+    return NotYet(f"{key} waits for Maestro's agent", reason=Reason.AGENT_PENDING)
 
 
 def _refusal(key: ObjectKey, reading: Reading) -> ControllerError:
     message = reading.refusal
     if not reading.plural and "resource type" in message:
-        return NotYet(f"the consumer does not serve the kind of {key}", fix="install its CRD", reason="KindMissing")
+        return NotYet(
+            f"the consumer does not serve the kind of {key}", fix="install its CRD", reason=Reason.KIND_MISSING
+        )
     if _NO_NAMESPACE.search(message):
-        return NotYet(f"{key} waits for its namespace", reason="NamespaceMissing")
+        return NotYet(f"{key} waits for its namespace", reason=Reason.NAMESPACE_MISSING)
     problem = f"Maestro's agent cannot apply {key}"
     # For a Secret, even an error that we have no value to recognize by may quote one.
     detail = "" if key[:2] == ("", "Secret") else message
     if _INVALID.search(message):
-        return PermanentError(problem, fix="correct the template or the subject's spec", reason=_REFUSED, detail=detail)
+        return PermanentError(
+            problem, fix="correct the template or the subject's spec", reason=Reason.MANIFEST_NOT_APPLIED, detail=detail
+        )
     if "is forbidden" in message:
         fix = "if RBAC refused it, let the agent's service account manage that kind"
-        return TransientError(problem, fix=fix, reason="AgentForbidden", detail=detail)
-    return TransientError(problem, fix="see the agent's log", reason=_REFUSED, detail=detail)
+        return TransientError(problem, fix=fix, reason=Reason.AGENT_FORBIDDEN, detail=detail)
+    return TransientError(problem, fix="see the agent's log", reason=Reason.MANIFEST_NOT_APPLIED, detail=detail)
 
 
 def may_be_lost(bundle: Bundle, now: datetime) -> bool:
@@ -122,7 +125,7 @@ def silence(bundle: Bundle, consumer: str, now: datetime, patience: timedelta) -
     if bundle.current or bundle.updated is None or now - bundle.updated < patience:
         return None
     problem = f"the agent of {consumer} has not answered bundle {bundle.id} within {patience.total_seconds():g} s"
-    return TransientError(problem, fix="check that it runs and reaches Maestro's broker", reason="AgentSilent")
+    return TransientError(problem, fix="check that it runs and reaches Maestro's broker", reason=Reason.AGENT_SILENT)
 
 
 def what_holds(bundle: Bundle, lingering: Tracked, consumer: str) -> str:

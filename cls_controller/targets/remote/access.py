@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 
 _URL = re.compile(r"https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:/-]*)?")
@@ -22,7 +23,7 @@ _GOOGLES_TOKEN_URIS = ("https://oauth2.googleapis.com/token", "https://accounts.
 class BadSecret(TransientError):
     """Transient, since mending the Secret is all that it takes."""
 
-    reason = "InvalidSecret"
+    reason = Reason.INVALID_SECRET
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +71,7 @@ class Secret:
             if value := self.data.get(key, b"").strip():
                 return value
         problem = f"the Secret {self.name} has nothing under the key {' or '.join(keys)}"
-        raise BadSecret(problem, fix="add it, or check authMethod and secretRef.key", reason="SecretKeyMissing")
+        raise BadSecret(problem, fix="add it, or check authMethod and secretRef.key", reason=Reason.SECRET_KEY_MISSING)
 
     def text(self, *keys: str) -> str:
         return self.value(*keys).decode(errors="replace")
@@ -79,7 +80,7 @@ class Secret:
         return BadSecret(f"in the Secret {self.name}, {what}", fix=fix)
 
     def refused(self, what: str, fix: str) -> BadSecret:
-        return BadSecret(f"in the Secret {self.name}, {what}", fix=fix, reason="SecretRefused")
+        return BadSecret(f"in the Secret {self.name}, {what}", fix=fix, reason=Reason.SECRET_REFUSED)
 
     def decoded(self, text: str, what: str) -> bytes:
         try:

@@ -15,6 +15,7 @@ from typing import Any
 from kubernetes.aio.client.configuration import Configuration
 
 from cls_controller.api.errors import TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.targets.remote.access import File, Google, Plugin, Secret
 
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
@@ -67,7 +68,7 @@ def read_file(file: File, secret: Secret) -> bytes:
 
 def _no_token(source: str, secret: Secret, error: Exception, fix: str) -> TransientError:
     problem = f"{source} gave no token for the Secret {secret.name} ({type(error).__name__})"
-    return TransientError(problem, fix=fix, reason="TokenUnavailable")
+    return TransientError(problem, fix=fix, reason=Reason.TOKEN_UNAVAILABLE)
 
 
 async def _from_plugin(plugin: Plugin, secret: Secret, seconds: float) -> tuple[str, float]:
