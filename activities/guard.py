@@ -49,8 +49,8 @@ async def guarded() -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def while_brisk() -> AsyncIterator[None]:
-    """Raises TimeoutError when one call hangs, or much later if all are slow: a busy worker gains nothing by it."""
+async def with_stall_timeout() -> AsyncIterator[None]:
+    """Time out if one API call takes over STALL_SECONDS, or the whole step over QUICK_SECONDS."""
     now = asyncio.get_running_loop().time
     at_the_latest = now() + QUICK_SECONDS
 

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 import structlog
 from temporalio import activity
 
-from activities.guard import guarded, while_brisk
+from activities.guard import guarded, with_stall_timeout
 from activities.measuring import measured
 from activities.spacing import RetrySpacing
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.passes import Pass, StepName
 from cls_controller.outcomes.phases import ERRORS
 from cls_controller.preview.passes import STEPS, interrupted, run_step
+from cls_controller.reconcile.placement import moved, must_move
 from cls_controller.reconcile.runtime import Runtime
 
 log = structlog.get_logger()
@@ -32,7 +33,7 @@ def _activity(runtime: Runtime, step: StepName, spacing: RetrySpacing) -> Callab
         with structlog.contextvars.bound_contextvars(instance=state.ref.path):
             try:
                 async with guarded():
-                    state = await (briefly(state) if step in state.quick else run_step(runtime, step, state))
+                    state = await here_or_moved(state)
             except ControllerError as error:
                 state = interrupted(state, error)
             if state.next is None and (outcome := state.outcome):
@@ -42,12 +43,16 @@ def _activity(runtime: Runtime, step: StepName, spacing: RetrySpacing) -> Callab
                     return state.then(None, retry_after=spacing.book(outcome, time.monotonic()))
             return state
 
-    async def briefly(state: Pass) -> Pass:
-        """A step that proves slow starts over as a regular activity. Any step is safe to cut off, as in a crash."""
+    async def here_or_moved(state: Pass) -> Pass:
+        if must_move(step, state, remembered=runtime.memo.has(state)):
+            return moved(step, state)
+        if step not in state.quick:
+            return await run_step(runtime, step, state)
+        # Any step is safe to cut off, as in a crash.
         try:
-            async with while_brisk():
+            async with with_stall_timeout():
                 return await run_step(runtime, step, state)
         except TimeoutError:
-            return state.then(step, quick=())
+            return moved(step, state)
 
     return run

@@ -9,7 +9,7 @@ from cls_controller.api.base import API_VERSION, Json, dig
 from cls_controller.api.errors import ConfigProblem, ControllerError, InvalidConfig, NotYet, SetupError, TextError
 from cls_controller.api.subjects import Present
 from cls_controller.api.triggers import BACKEND_KINDS
-from cls_controller.configs.compiling import compile_config, undeliverable
+from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.parsing import suggest, without_delivery
 from cls_controller.configs.program import Program
 from cls_controller.configs.revisions import completed, has_no_work
@@ -17,6 +17,7 @@ from cls_controller.preview.dry_render import DryRender, Unanswered, dry_render
 from cls_controller.subjects.backend.shapes import cluster_subject, nodepool_subject
 from cls_controller.subjects.backend.unserved import unserved_fields
 from cls_controller.subjects.kubernetes.shapes import object_subject
+from cls_controller.targets.registry import undeliverable
 from clsctl.files import Document, read_config, read_mapping
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 from datetime import timedelta
-from typing import NoReturn, get_args
+from typing import Any, NoReturn, get_args
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, FailureError
@@ -13,10 +13,11 @@ from cls_controller.api.instance import Phase
 from cls_controller.api.passes import CommandName, Hint, Inbox, Outcome, Pass, StepName
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
+from cls_controller.reconcile.placement import is_local
 from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
 
-_ON_TARGETS = ("apply", "cleanup", "preview")
+_LOCAL_LIMIT, _REGULAR_LIMIT = timedelta(seconds=30), timedelta(minutes=2)
 _SUMMARIES = {
     "evaluate": "read the subject and check preconditions",
     "render": "check that the templates render",
@@ -27,12 +28,6 @@ _SUMMARIES = {
     "preview": "find what enforcing would change",
     "cancel": "record the cancellation",
 }
-
-
-def _may_block(step: StepName, state: Pass) -> bool:
-    """Such a step is a regular activity, which never holds up a query or a cancel. A local one costs a tenth."""
-    reads_afar = state.slow and not state.applied and step in ("render", "observe")
-    return (step in _ON_TARGETS or reads_afar) and step not in state.quick
 
 
 # Start input that cannot be decoded raises one of these. The run must fail: frozen, it would swallow every later event.
@@ -54,6 +49,7 @@ class Reconcile:
 
     @workflow.run
     async def run(self, *arguments: object) -> Json:
+        """Pass and wait until the instance is settled."""
         ref = InstanceRef.from_workflow_id(workflow.info().workflow_id)
         if ref is None:
             problem = "the workflow id is not <config namespace>/<config name>/<kind>/<subject id>"
@@ -81,11 +77,29 @@ class Reconcile:
         state = Pass(ref=ref, id=str(workflow.uuid4()), inbox=self._inbox)
         self._inbox, self._woken = Inbox(), False
         try:
-            while state.next:
-                state = await self._run(state.next, state)
+            # Each step says which is next. So a pass that stops short goes straight to `observe`, or ends.
+            state = await self._if_next("evaluate", state)
+            state = await self._if_next("render", state)
+            state = await self._if_next("apply", state)
+            state = await self._if_next("observe", state)
+            state = await self._if_next("report", state)
+            # In their place, for a subject that is gone, or in observe mode:
+            state = await self._if_next("cleanup", state)
+            state = await self._if_next("preview", state)
         finally:
             self._inbox = (state.inbox or Inbox()).merge(self._inbox)
-        before, self._outcome = self._outcome, state.outcome or self._outcome
+        self._show(state)
+        return state
+
+    async def _if_next(self, step: StepName, state: Pass) -> Pass:
+        # A step that is moved from a local to a regular activity is next once more.
+        while state.next == step:
+            state = await self._run(step, state)
+        return state
+
+    def _show(self, state: Pass) -> None:
+        """Keep the pass's outcome for the query and the UI. A new reason starts the backoff again."""
+        ref, before, self._outcome = state.ref, self._outcome, state.outcome or self._outcome
         if before.reason != Reason.STARTING and (before.reason, before.resource) != (
             self._outcome.reason,
             self._outcome.resource,
@@ -95,30 +109,18 @@ class Reconcile:
         subject = f"{ref.subject.kind} {inputs.as_code(self._name[:253] or ref.subject.id)}"
         heading = f"**{self._outcome.phase}**: {subject}, config {inputs.as_code(ref.config)}"
         workflow.set_current_details(f"{heading}\n\n{inputs.as_code(self._outcome.summary)}")
-        return state
 
     async def _run(self, step: StepName, state: Pass) -> Pass:
         self._step = step
+        options: dict[str, Any] = {"result_type": Pass, "summary": _SUMMARIES[step], "retry_policy": ONE_TRY}
         try:
-            if _may_block(step, state):
-                result: Pass = await workflow.execute_activity(
-                    step,
-                    state,
-                    result_type=Pass,
-                    summary=_SUMMARIES[step],
-                    retry_policy=ONE_TRY,
-                    start_to_close_timeout=timedelta(minutes=2),
-                    heartbeat_timeout=HEARTBEAT,
+            result: Pass = await (
+                workflow.execute_local_activity(step, state, start_to_close_timeout=_LOCAL_LIMIT, **options)
+                if is_local(step, state)
+                else workflow.execute_activity(
+                    step, state, start_to_close_timeout=_REGULAR_LIMIT, heartbeat_timeout=HEARTBEAT, **options
                 )
-            else:
-                result = await workflow.execute_local_activity(
-                    step,
-                    state,
-                    result_type=Pass,
-                    summary=_SUMMARIES[step],
-                    retry_policy=ONE_TRY,
-                    start_to_close_timeout=timedelta(seconds=30),
-                )
+            )
         except FailureError as error:
             cause = error.cause if isinstance(error, ActivityError) else error
             if isinstance(cause, CancelledError) and workflow.cancellation_reason() is not None and step != "cancel":

@@ -1,8 +1,12 @@
 """What the engine needs from a kind of lookup."""
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from cls_controller.api.base import Json
+from cls_controller.api.settings import Settings
 
 
 class Reads(Protocol):
@@ -28,3 +32,14 @@ class Reads(Protocol):
 class LookupSource(Protocol):
     async def look_up(self, request: Json, reads: Reads) -> Any:
         """`request` is rendered. A failure raises, and is never an empty answer. Nobody changes the answer."""
+
+
+@dataclass(frozen=True)
+class LookupType:
+    """What a folder under `lookups/` declares. Only `open` may load a client library."""
+
+    open: Callable[[Settings], AbstractAsyncContextManager[LookupSource]]
+    slow: bool
+    """It may wait for something other than the home cluster."""
+    watched: bool
+    """A watch wakes the instance when the answer changes."""

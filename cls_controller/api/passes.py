@@ -119,6 +119,8 @@ class Pass(Frozen):
     """Lookups or remote targets may keep a step waiting, so it must not block the run's queries."""
     quick: tuple[StepName, ...] = ()
     """Steps that might block the run, but are not expected to in this pass."""
+    moved: StepName | None = None
+    """This step was tried as a local activity, and starts over as a regular one."""
     applied: bool = False
     """Every wanted resource was applied."""
     unsaved: bool = False

@@ -60,14 +60,20 @@ class TargetSpec(Written):
         return self
 
     @property
+    def own_fields(self) -> Json:
+        """Every type but `kube-api` has its fields, its `secretRef` among them, under `<type>Config`."""
+        fields: Json = self.wire().get(f"{self.type}Config", {})
+        return fields
+
+    @property
     def secret(self) -> SecretRef | None:
-        if self.maestro_config:
-            return self.maestro_config.secret_ref
+        if own := self.own_fields.get("secretRef"):
+            return SecretRef.model_validate(own)
         return self.secret_ref or (self.kube_config.secret_ref if self.kube_config else None)
 
     def address(self, namespace: str) -> Json:
         """What an inventory entry keeps of a rendered target: no alias, no implied namespace, and {} for home."""
         secret = {"secretRef": {"namespace": namespace, **self.secret.wire()}} if self.secret else {}
-        if self.maestro_config:
-            return {"type": self.type, "maestroConfig": {**self.maestro_config.wire(), **secret}}
+        if self.own_fields:
+            return {"type": self.type, f"{self.type}Config": {**self.own_fields, **secret}}
         return {"type": self.type, "authMethod": self.auth_method, **secret} if secret else {}

@@ -9,7 +9,7 @@ from cls_controller.api.config import ConfigSpec, Resource
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.lookup_specs import Lookup
-from cls_controller.api.target_specs import HOME, TargetSpec
+from cls_controller.api.target_specs import HOME
 from cls_controller.api.templating import EngineName, Template
 from cls_controller.api.written import Rule, Written, parse_duration
 from cls_controller.configs.forms import Form, has_actions
@@ -34,30 +34,6 @@ TOKENS_EACH = 10
 def compile_config(raw_spec: Any) -> Program:
     """Raises InvalidConfig with the problems found."""
     return _Compiler(parse_spec(raw_spec)).compile()
-
-
-def undeliverable(spec: ConfigSpec) -> list[ConfigProblem]:
-    """What renders, but a target that it may go to cannot honour."""
-    targets = {"": spec.target, HOME: TargetSpec(), **spec.targets}
-
-    def may_reach_maestro(choice: str) -> bool:
-        chosen = targets.values() if has_actions(choice) else [targets.get(choice, TargetSpec())]
-        return any(target.type == "maestro" for target in chosen)
-
-    problems = [
-        ConfigProblem(("spec", "resources", index, "resourceManagement", field), "Maestro cannot do this", "remove it")
-        for index, resource in enumerate(spec.resources)
-        if may_reach_maestro(resource.target)
-        for field, value in resource.resource_management.wire().items()
-        if field in ("ignoreFields", "replaceOnImmutable") or (field, value) == ("ownership", "shared")
-    ]
-    return problems + [
-        ConfigProblem(("spec", "lookups", index, "kubernetes", "target"), "Maestro cannot be asked", "name a cluster")
-        for index, lookup in enumerate(spec.lookups)
-        if lookup.kubernetes
-        and lookup.kubernetes.target in spec.targets
-        and may_reach_maestro(lookup.kubernetes.target)
-    ]
 
 
 def _detect_engine(spec: ConfigSpec) -> EngineName:

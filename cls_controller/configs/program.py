@@ -114,12 +114,6 @@ class Program:
         return self.subjects.subject_kind
 
     @cached_property
-    def is_slow(self) -> bool:
-        """A step may have to wait for something other than the home cluster and the backend."""
-        remote = any(target.address("") for target in (self.spec.target, *self.spec.targets.values()))
-        return remote or any(lookup.kind != "kubernetes" for lookup in self.all_lookups)
-
-    @cached_property
     def all_lookups(self) -> list[LookupProgram]:
         return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
 

@@ -1,16 +1,13 @@
-"""Turning an edit of a config into a revision, or refusing it."""
+"""A revision: one valid spec of a config, completed where it asks for nothing."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from cls_controller.api.base import Json
-from cls_controller.api.config import CONTROLS, Config
-from cls_controller.api.digests import digest, shorten_name
 from cls_controller.api.errors import ConfigProblem, InvalidConfig
 from cls_controller.api.staging import RolloutSpec
-from cls_controller.api.triggers import Trigger
 from cls_controller.builtin import builtin_config
-from cls_controller.configs.compiling import compile_config, undeliverable
+from cls_controller.configs.compiling import compile_config
 
 
 @dataclass(frozen=True)
@@ -45,28 +42,3 @@ def completed(spec: Any, cincinnati_url: str) -> Any:
         "fragments": spec.get("fragments", {}) | ours["fragments"],
         "values": spec.get("values", {}) | {"cincinnatiUrl": cincinnati_url},
     }
-
-
-def revision_of(config: Config, cincinnati_url: str = "") -> Revision:
-    """Raises InvalidConfig."""
-    whole = completed(config.spec, cincinnati_url)
-    program = compile_config(whole)
-    problems = undeliverable(program.spec)
-    before = config.status
-    if before.engine not in (None, program.engine) and not program.spec.template_engine:
-        problem = f"the templates were {before.engine} and now look like {program.engine}"
-        problems.append(ConfigProblem(("spec", "templateEngine"), problem, "set this field to the one you mean"))
-    if before.trigger not in ("", program.trigger) and not program.spec.trigger:
-        problem = f"the config reacted to each {before.trigger} and would now react to each {program.trigger}"
-        problems.append(ConfigProblem(("spec", "trigger"), problem, "set trigger.type to the one you mean"))
-    # Which subjects a config has cannot differ from one instance to the next.
-    trigger = program.spec.trigger or Trigger.model_validate({"type": program.trigger})
-    if program.spec.rollout and before.subjects not in (None, trigger):
-        fix = "remove spec.rollout for this edit, which then reaches all instances at once"
-        problems.append(ConfigProblem(("spec", "trigger"), "a change of it cannot be rolled out in steps", fix))
-    if problems:
-        raise InvalidConfig(problems)
-
-    spec = {key: value for key, value in whole.items() if key not in CONTROLS}
-    spec |= {"templateEngine": program.engine, "trigger": spec.get("trigger") or {"type": program.trigger}}
-    return Revision(f"{shorten_name(config.name, 200)}-{digest([config.name, spec], 12)}", spec, program.spec.rollout)

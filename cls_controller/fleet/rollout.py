@@ -9,7 +9,7 @@ from cls_controller.api.refs import InstanceRef
 from cls_controller.api.reports import Condition
 from cls_controller.api.rollouts import Rollout
 from cls_controller.api.triggers import Trigger
-from cls_controller.configs.revisions import revision_of
+from cls_controller.fleet.accepting import revision_of
 from cls_controller.fleet.staging import completing, next_move, seconds_to_next_look, staging_after_edit
 from cls_controller.outcomes.phases import shorten
 from cls_controller.outcomes.reports import with_times

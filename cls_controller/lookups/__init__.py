@@ -1,1 +1,1 @@
-"""The kinds of lookup."""
+"""Read-only inputs, with a folder for each kind."""

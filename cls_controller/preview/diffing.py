@@ -13,7 +13,7 @@ from cls_controller.api.previews import Preview
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.triggers import Trigger
 from cls_controller.configs.compiling import compile_config
-from cls_controller.configs.revisions import revision_of
+from cls_controller.fleet.accepting import revision_of
 from cls_controller.preview.dry_pass import dry_pass
 from cls_controller.preview.dry_runtime import DryKeys
 from cls_controller.preview.grouping import Group, Member, grouped

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cls_controller.api.base import Json, dig
+from cls_controller.api.base import dig
 from cls_controller.api.config import RESUME_REASON, Config
 from cls_controller.api.explanations import Delivered, Explanation, Gate, ResourceState
 from cls_controller.api.instance import Instance, InstanceStatus, Phase
@@ -13,6 +13,7 @@ from cls_controller.configs.program import Program
 from cls_controller.objects.fields import TERMINATING
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.rules import CompiledRule
+from cls_controller.targets.registry import label_of
 
 
 def gates_of(program: Program) -> list[tuple[str, CompiledRule]]:
@@ -57,7 +58,7 @@ def blockers(status: InstanceStatus) -> list[str]:
 def delivered(entries: Sequence[Entry]) -> list[Delivered]:
     return [
         Delivered(
-            target=_target(entry.target),
+            target=label_of(entry.target),
             version=entry.version,
             objects=[f"{each.key}{' (no longer wanted)' if each.dropped else ''}" for each in entry.receipt.objects],
         )
@@ -110,10 +111,3 @@ def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceSt
     else:
         readiness, message = "absent", ""
     return ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)
-
-
-def _target(address: Json) -> str:
-    if maestro := address.get("maestroConfig"):
-        return f"the Maestro consumer {maestro.get('consumer')}"
-    secret = address.get("secretRef")
-    return f"the cluster of the Secret {secret['namespace']}/{secret['name']}" if secret else "the home cluster"

@@ -19,7 +19,7 @@ from cls_controller.outcomes.phases import MAX_SUMMARY, outcome_of, shorten
 from cls_controller.outcomes.reports import stopped_report
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.evidence import Patience, Verdict, approval_id, ending_of, is_approved, judge
-from cls_controller.reconcile.pace import quick_steps
+from cls_controller.reconcile.placement import is_slow, quick_steps
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import Runtime
@@ -242,7 +242,7 @@ async def _gate(record: Record, config: Config, subject: Present, state: Pass, h
         inputs=context.inputs,
         subject_name=subject.name,
         reread=hint.reread,
-        slow=context.program.is_slow,
+        slow=is_slow(context.program, record.status),
         quick=quick_steps(context.program, record.status),
     )
     return await pass_gates(context, state, _paused(record, config))

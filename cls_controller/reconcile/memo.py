@@ -24,6 +24,10 @@ class Memo:
                 break
             del self._held[oldest]
 
+    def has(self, state: Pass) -> bool:
+        left, _ = self._held.get((state.id, state.next), (0.0, None))
+        return bool(left) and time.monotonic() - left <= MAX_AGE_SECONDS
+
     def take(self, state: Pass, kind: type[T]) -> T | None:
         left, value = self._held.pop((state.id, state.next), (0.0, None))
         return value if isinstance(value, kind) and time.monotonic() - left <= MAX_AGE_SECONDS else None

@@ -1,26 +1,19 @@
-"""What a pass can tell its run about time: which steps will be quick, and whether a watch will end the wait."""
+"""Whether a watch will end a run's wait, so that its timer can be long."""
 
 from cls_controller.api.instance import InstanceStatus, Phase
-from cls_controller.api.passes import Outcome, StepName
+from cls_controller.api.passes import Outcome
 from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import LIVE_VARIABLES, Program, Reader
-from cls_controller.objects.inventory import Inventory
+from cls_controller.lookups.registry import LOOKUP_TYPES
 
-MAX_QUICK_OBJECTS = 50
 _READINESS = (Reason.RESOURCE_NOT_READY, Reason.DEPENDENCY_NOT_READY, Reason.CONDITION_NOT_TRUE)
-
-
-def quick_steps(program: Program, status: InstanceStatus) -> tuple[StepName, ...]:
-    if program.is_slow:
-        return () if program.all_lookups else ("render",)
-    return ("apply",) if Inventory(status).size <= MAX_QUICK_OBJECTS else ()
 
 
 def is_watched(program: Program, status: InstanceStatus, outcome: Outcome, ready: str) -> bool:
     """Whether it waits for the status of objects that the starter watches. A wrong answer only shifts a timer."""
     if outcome.phase != Phase.PROGRESSING or outcome.reason not in _READINESS:
         return False
-    if any(lookup.kind == "http" for lookup in program.lookups):
+    if any(not LOOKUP_TYPES[lookup.kind].watched for lookup in program.lookups):
         return False
     rules = [rule for resource in program.resources for rule in resource.ready_when]
     conditions = [condition.status for condition in program.conditions if condition.type == ready]

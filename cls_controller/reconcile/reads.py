@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.instance import Read
+from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.targets import Query, Targets
 from cls_controller.objects.fields import read_digest
 from cls_controller.objects.secrets import Scrubber
@@ -35,8 +36,8 @@ class PassReads:
 
     async def note_secret(self, address: Json) -> None:
         """Read a target's Secret, so that mending or rotating it wakes the instance and no error can quote it."""
-        if secret := address.get("maestroConfig", address).get("secretRef"):
-            await self.get("v1", "Secret", secret["namespace"], secret["name"])
+        if address and (secret := TargetSpec.model_validate(address).secret):
+            await self.get("v1", "Secret", secret.namespace, secret.name)
 
     async def _ask(
         self, api_version: str, kind: str, namespace: str, name: str, selector: str, target: Json | None

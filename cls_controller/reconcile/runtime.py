@@ -14,6 +14,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import SubjectKind
 from cls_controller.api.targets import Targets
 from cls_controller.api.triggers import BACKEND_KINDS
+from cls_controller.lookups.registry import LOOKUP_TYPES
 from cls_controller.reconcile.memo import Memo
 
 if TYPE_CHECKING:
@@ -50,30 +51,20 @@ class Runtime:
 async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = "") -> AsyncIterator[Runtime]:
     # Imported here, so that `clsctl test` can run the steps without loading any client.
     from cls_controller.kube.home import home_client
-    from cls_controller.lookups.http import HttpLookups
-    from cls_controller.lookups.kubernetes import KubernetesLookups
-    from cls_controller.lookups.ytt.lookup import YttLookups
     from cls_controller.store.configs import Configs, Revisions
     from cls_controller.store.instances import Instances
     from cls_controller.store.key import KeyStore
-    from cls_controller.subjects.backend.client import BackendClient
-    from cls_controller.subjects.backend.kinds import Clusters, NodePools
-    from cls_controller.subjects.kubernetes.kind import KubernetesSubjects
+    from cls_controller.subjects.registry import SUBJECT_SOURCES
     from cls_controller.targets.kubernetes.target import KubernetesTarget
-    from cls_controller.targets.registry import TargetRegistry
+    from cls_controller.targets.pool import TargetPool
 
     async with AsyncExitStack() as stack:
         home = await home_client(kubeconfig, context)
         stack.push_async_callback(home.close)
-        subjects: dict[str, SubjectKind] = {"kubernetes": KubernetesSubjects(home)}
-        if settings.api_base_url:
-            backend = BackendClient(settings.api_base_url, settings.controller_email)
-            stack.push_async_callback(backend.close)
-            subjects |= {"cluster": Clusters(backend, settings), "nodepool": NodePools(backend, settings)}
-        targets = TargetRegistry(KubernetesTarget(home), settings)
+        subjects = {name: kind for source in SUBJECT_SOURCES for name, kind in source(settings, home, stack).items()}
+        lookups = {name: await stack.enter_async_context(each.open(settings)) for name, each in LOOKUP_TYPES.items()}
+        targets = TargetPool(KubernetesTarget(home), settings)
         stack.push_async_callback(targets.close)
-        http = HttpLookups(settings.lookup_timeout, settings.lookup_max_bytes)
-        stack.push_async_callback(http.close)
         namespace = settings.config_namespace
         instances = Instances(home, namespace)
         yield Runtime(
@@ -85,6 +76,6 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
             keys=KeyStore(home, namespace, instances),
             subjects=subjects,
             targets=targets,
-            lookups={"http": http, "kubernetes": KubernetesLookups(), "ytt": YttLookups(settings)},
+            lookups=lookups,
             memo=Memo(settings.memo_size),
         )

@@ -1,1 +1,1 @@
-"""The kinds of subject."""
+"""What configs react to, with a folder for each source."""

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from typing import Protocol
 
 import structlog
 
@@ -14,8 +13,9 @@ from cls_controller.api.inventory import ObjectKey, Receipt
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
-from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Target, Unit
+from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Unit
 from cls_controller.kube.client import timed_out
+from cls_controller.targets.declaration import Connection
 from cls_controller.wire.calls import ERRORS, NO_ANSWER
 
 log = structlog.get_logger()
@@ -24,10 +24,6 @@ REST_SECONDS = 3
 OBJECTS_PER_TIMEOUT = 10
 """A large unit gets more time, or a distant cluster could never take it."""
 UNREACHABLE = (Reason.API_CLIENT_UNAVAILABLE, Reason.MAESTRO_UNAVAILABLE, Reason.TARGET_TIMEOUT)
-
-
-class Connection(Target, Protocol):
-    async def close(self) -> None: ...
 
 
 class Guarded:

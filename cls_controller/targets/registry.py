@@ -1,107 +1,38 @@
-"""From an entry's address to its target."""
-
-import asyncio
-import base64
-import json
-import time
-from typing import NamedTuple
+"""The types of target, and what a config may not ask of them."""
 
 from cls_controller.api.base import Json
-from cls_controller.api.reasons import Reason
-from cls_controller.api.settings import Settings
-from cls_controller.api.target_specs import SecretRef, TargetSpec
-from cls_controller.api.targets import Query, Target
-from cls_controller.targets.guard import Connection, Guarded
-from cls_controller.targets.kubernetes.target import KubernetesTarget
-from cls_controller.targets.remote.access import BadSecret, Secret, direct_access
-from cls_controller.targets.remote.client import remote_client
-from cls_controller.targets.remote.kubeconfigs import kubeconfig_access
+from cls_controller.api.config import ConfigSpec
+from cls_controller.api.errors import ConfigProblem
+from cls_controller.api.target_specs import HOME, TargetSpec
+from cls_controller.configs.forms import has_actions
+from cls_controller.targets.maestro import declaration as maestro
+from cls_controller.targets.remote import declaration as remote
 
-TIDY_SECONDS = 5
-"""Also how long a pass may go on with a replaced client between two calls."""
+TARGET_TYPES = {"kube-api": remote.TYPE, "maestro": maestro.TYPE}
 
 
-class _Open(NamedTuple):
-    secret: Secret | None
-    target: Guarded
+def label_of(address: Json) -> str:
+    spec = TargetSpec.model_validate(address)
+    return TARGET_TYPES[spec.type].label(spec)
 
 
-class TargetRegistry:
-    def __init__(self, home: Target, settings: Settings) -> None:
-        self._home = home
-        self._settings = settings
-        self._open: dict[str, _Open] = {}
-        self._retired: list[Guarded] = []
-        self._tidying: asyncio.Task[None] | None = None
+def undeliverable(spec: ConfigSpec) -> list[ConfigProblem]:
+    """What renders, but a target that it may go to cannot honour."""
+    targets = {"": spec.target, HOME: TargetSpec(), **spec.targets}
 
-    async def close(self) -> None:
-        if self._tidying:
-            self._tidying.cancel()
-        for key in list(self._open):
-            self._retire(key)
-        while self._retired:
-            await self._retired.pop().close()
+    def unable(choice: str, ability: str) -> set[str]:
+        chosen = targets.values() if has_actions(choice) else [targets.get(choice, TargetSpec())]
+        return {TARGET_TYPES[each.type].name for each in chosen if ability in TARGET_TYPES[each.type].cannot}
 
-    async def get(self, address: Json) -> Target:
-        if not address:
-            return self._home
-        key, spec = json.dumps(address, sort_keys=True), TargetSpec.model_validate(address)
-        try:
-            secret = await self._read(spec.secret) if spec.secret else None
-        except BadSecret:
-            self._retire(key)
-            raise
-        # Nothing is awaited from here on, so callers that come together get one client.
-        if key not in self._open or self._open[key].secret != secret:
-            self._retire(key)
-            self._open[key] = _Open(secret, self._guarded(spec, secret))
-            self._tidying = self._tidying or asyncio.create_task(self._tidy())
-        target = self._open[key].target
-        target.last_used = time.monotonic()
-        return target
-
-    async def _read(self, ref: SecretRef, *, fresh: bool = False) -> Secret:
-        name = f"{ref.namespace}/{ref.name}"
-        answer = await self._home.look_up(Query("v1", "Secret", ref.namespace, ref.name, fresh=fresh))
-        if not answer.objects:
-            fix = "create it, or correct the target's secretRef"
-            raise BadSecret(f"the Secret {name} does not exist", fix=fix, reason=Reason.SECRET_MISSING)
-        data = answer.objects[0].get("data") or {}
-        return Secret(name, {key: base64.b64decode(value or "") for key, value in data.items()})
-
-    def _guarded(self, spec: TargetSpec, secret: Secret | None) -> Guarded:
-        async def is_outdated() -> bool:
-            return spec.secret is not None and await self._read(spec.secret, fresh=True) != secret
-
-        return Guarded(*self._connect(spec, secret), self._settings, is_outdated)
-
-    def _connect(self, spec: TargetSpec, secret: Secret | None) -> tuple[Connection, str]:
-        """With what messages call it."""
-        settings = self._settings
-        if spec.maestro_config:
-            # gRPC is loaded only by those who use it.
-            from cls_controller.targets.maestro.target import connect_maestro
-
-            return connect_maestro(spec.maestro_config.wire(), secret.data if secret else None, settings), "Maestro"
-        assert spec.secret and secret, "only home has neither"
-        if spec.auth_method == "kubeconfig":
-            access = kubeconfig_access(secret, spec.secret.key, settings)
-        else:
-            access = direct_access(spec.auth_method, secret, spec.secret.key, settings)
-        client = remote_client(access, secret, settings.target_timeout.total_seconds())
-        return KubernetesTarget(client, remote=True), client.name
-
-    def _retire(self, key: str) -> None:
-        if opened := self._open.pop(key, None):
-            self._retired.append(opened.target)
-
-    async def _tidy(self) -> None:
-        idle = self._settings.target_idle.total_seconds()
-        pause = min(max(idle, 0.1), TIDY_SECONDS)
-        while True:
-            await asyncio.sleep(pause)
-            for key in [key for key, opened in self._open.items() if opened.target.unused_for(max(idle, pause))]:
-                self._retire(key)
-            while target := next((each for each in self._retired if each.unused_for(pause)), None):
-                self._retired.remove(target)
-                await target.close()
+    problems = [
+        ConfigProblem(("spec", "resources", index, "resourceManagement", field), f"{name} cannot do this", "remove it")
+        for index, resource in enumerate(spec.resources)
+        for field, value in resource.resource_management.wire().items()
+        for name in unable(resource.target, value if field == "ownership" else field)
+    ]
+    return problems + [
+        ConfigProblem(("spec", "lookups", index, "kubernetes", "target"), f"{name} cannot be asked", "name a cluster")
+        for index, lookup in enumerate(spec.lookups)
+        if lookup.kubernetes and lookup.kubernetes.target in spec.targets
+        for name in unable(lookup.kubernetes.target, "lookups")
+    ]

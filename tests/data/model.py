@@ -13,7 +13,7 @@ from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
 from cls_controller.api.rollouts import Rollout
 from cls_controller.api.settings import Settings
 from cls_controller.fleet import rollout
-from cls_controller.lookups.kubernetes import KubernetesLookups
+from cls_controller.lookups.kubernetes.lookup import KubernetesLookups
 from cls_controller.objects.labels import CONTROLLER
 from cls_controller.preview.passes import run_step
 from cls_controller.reconcile.deletion.evidence import sweep_id
@@ -26,7 +26,7 @@ from cls_controller.subjects.backend.kinds import Clusters
 from cls_controller.subjects.kubernetes.kind import KubernetesSubjects
 from cls_controller.subjects.kubernetes.shapes import finalizer_of
 from cls_controller.targets.kubernetes.target import KubernetesTarget
-from cls_controller.targets.registry import TargetRegistry
+from cls_controller.targets.pool import TargetPool
 from clsctl import approval
 from tests.data.model_configs import CLAIM, CRD, HOME, SOURCES, SPACE, Family, Part, Subject
 from tests.data.model_oracle import Oracle, View, named
@@ -87,7 +87,7 @@ class Model:
             instances=instances,
             keys=KeyStore(server, HOME, instances),
             subjects={"kubernetes": KubernetesSubjects(server), "cluster": Clusters(self.backend, settings)},
-            targets=TargetRegistry(KubernetesTarget(server), settings),
+            targets=TargetPool(KubernetesTarget(server), settings),
             lookups={"kubernetes": KubernetesLookups()},
             memo=Memo(settings.memo_size),
         )

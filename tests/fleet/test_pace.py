@@ -99,7 +99,7 @@ async def test_pass_that_loses_its_memo_before_it_is_recorded_reports_nothing_an
 
 async def test_quick_step_gets_more_time_with_each_call_but_not_past_its_limit(monkeypatch):
     async def makes_a_call_and_hangs():
-        async with guard.while_brisk():
+        async with guard.with_stall_timeout():
             # From here on, only the limit on the whole step can end it.
             monkeypatch.setattr(guard, "STALL_SECONDS", 3600)
             announce("PATCH")

@@ -34,7 +34,7 @@ from cls_controller.configs.marking import Marker
 from cls_controller.configs.rendering import Renderer
 from cls_controller.kube.client import KubeClient
 from cls_controller.kube.discovery import ApiResource
-from cls_controller.lookups.http import HttpLookups
+from cls_controller.lookups.http.lookup import HttpLookups
 from cls_controller.lookups.sources.archives import MIB, ArchiveLimits, files_under
 from cls_controller.lookups.sources.artifacts import Artifact
 from cls_controller.lookups.sources.download import download

@@ -11,13 +11,13 @@ from cls_controller.api import config, errors, inventory, json_text
 from cls_controller.api.templating import Scope
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
-from cls_controller.lookups import http
+from cls_controller.lookups.http import lookup
 from cls_controller.lookups.sources import archives, tarballs
 from cls_controller.lookups.sources import download as artifacts
 from cls_controller.lookups.sources.archives import MIB
 from cls_controller.outcomes import phases
 from cls_controller.preview import differences
-from cls_controller.reconcile import conditions, context, pace, versions
+from cls_controller.reconcile import conditions, context, placement, versions
 from cls_controller.rules import paths
 from cls_controller.store import requests
 from cls_controller.subjects.backend import client as backend
@@ -109,8 +109,8 @@ LIMITS = {
     "lookup size": Limit(DEFAULTS.lookup_max_bytes, a.lookup_size, "16777216 bytes; .* LOOKUP_MAX_BYTES"),
     "lookup depth": Limit(json_text.MAX_DEPTH, a.lookup_depth, "nests beyond the limit of 200"),
     "lookup time": Limit(DEFAULTS.lookup_timeout.seconds, a.lookup_seconds, "LOOKUP_TIMEOUT", margin=2, costly=True),
-    "redirects": Limit(http.MAX_REDIRECTS, a.lookup_redirects, "redirects more than 3 times"),
-    "header": Limit(http.MAX_HEADER, a.lookup_header, "at most 8192"),
+    "redirects": Limit(lookup.MAX_REDIRECTS, a.lookup_redirects, "redirects more than 3 times"),
+    "header": Limit(lookup.MAX_HEADER, a.lookup_header, "at most 8192"),
     "list": Limit(queries.MAX_BYTES, a.list_size, "larger than 16 MiB"),
     "manifests": Limit(encoding.MAX_MANIFEST_BYTES, a.manifests_size, "take 512001 bytes"),
     "bundle": Limit(maestro.MAX_REQUEST_BYTES, a.bundle_size, "Maestro accepts 4194304", margin=400),
@@ -137,7 +137,7 @@ LIMITS = {
     "regular step": Limit(120, partial(w.step_seconds, 120), "StepTimeout", margin=3),
     "quick request": Limit(guard.STALL_SECONDS, w.quick_apply, "regular", margin=1),
     "quick apply": Limit(guard.QUICK_SECONDS, lambda seconds: w.quick_apply(*[1] * seconds), "regular", margin=1),
-    "quick objects": Limit(pace.MAX_QUICK_OBJECTS, w.quick_objects, "regular"),
+    "quick objects": Limit(placement.MAX_QUICK_OBJECTS, w.quick_objects, "regular"),
     "retries": Limit(spacing.BURST, w.retries, "^1 waited 2 s"),
     "history": Limit(pacing.MAX_HISTORY, w.history_events, "continues as new"),
     "wakes of one": Limit(floor.BURST, w.wakes_of_one, "^1 waited 2 s"),

@@ -11,14 +11,14 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.written import parse_duration
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
-from cls_controller.lookups import http
+from cls_controller.lookups.http import lookup
 from cls_controller.lookups.sources import archives, tarballs
 from cls_controller.lookups.sources import download as artifacts
 from cls_controller.lookups.sources.archives import MIB
 from cls_controller.lookups.ytt import program as ytt
 from cls_controller.outcomes import phases
 from cls_controller.preview import differences
-from cls_controller.reconcile import conditions, context, pace, versions
+from cls_controller.reconcile import conditions, context, placement, versions
 from cls_controller.rules import paths
 from cls_controller.store import requests
 from cls_controller.subjects.backend import client as backend
@@ -91,8 +91,8 @@ FIGURES = {
     "Nesting of an answer": [json_text.MAX_DEPTH],
     "An HTTP lookup's answer": [DEFAULTS.lookup_max_bytes],
     "An HTTP lookup, with": [DEFAULTS.lookup_timeout],
-    "An HTTP lookup's redirects": [http.MAX_REDIRECTS],
-    "An HTTP lookup's header": [http.MAX_HEADER],
+    "An HTTP lookup's redirects": [lookup.MAX_REDIRECTS],
+    "An HTTP lookup's header": [lookup.MAX_HEADER],
     "A Kubernetes lookup's": [queries.MAX_BYTES],
     "One request": [DEFAULTS.target_timeout, guard.OBJECTS_PER_TIMEOUT],
     "Operations at once": [DEFAULTS.target_concurrency],
@@ -114,7 +114,7 @@ FIGURES = {
     "An instance that stays": [parse_duration(compiled().spec.timeout)],
     "A request to the home": [kubernetes.REQUEST_SECONDS],
     "A step of a pass": step_deadlines(),
-    "An `apply` that runs": [pace.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
+    "An `apply` that runs": [placement.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
     "Retries of applying": [spacing.BURST, spacing.INTERVAL_SECONDS, spacing.LONGEST_SECONDS],
     "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
     "One such check": [ticks.PROOF_SECONDS, ticks.REST_SECONDS],

@@ -12,7 +12,7 @@ from unittest import mock
 
 from temporalio.testing import ActivityEnvironment
 
-from activities.guard import guarded, while_brisk
+from activities.guard import guarded, with_stall_timeout
 from activities.spacing import RetrySpacing
 from activities.waking import Paced
 from cls_controller.api.errors import ControllerError
@@ -22,10 +22,10 @@ from cls_controller.api.passes import Hint, Outcome
 from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.kube import client as kubernetes
 from cls_controller.outcomes.phases import outcome_of, timed_out
-from cls_controller.reconcile.pace import quick_steps
+from cls_controller.reconcile.placement import quick_steps
 from cls_controller.targets.guard import Guarded
 from cls_controller.targets.maestro.verdicts import silence
-from cls_controller.targets.registry import TargetRegistry
+from cls_controller.targets.pool import TargetPool
 from cls_controller.wire.calls import announce
 from starter.floor import Floor
 from starter.objects import Applied, ObjectWatches
@@ -85,7 +85,7 @@ async def target_calls(count):
 
 @on_a_jumping_clock
 async def idle_seconds(seconds):
-    targets, closing = TargetRegistry(None, DEFAULTS), Slow(0)
+    targets, closing = TargetPool(None, DEFAULTS), Slow(0)
     with mock.patch.object(targets, "_connect", return_value=(SimpleNamespace(close=closing), "Maestro")):
         await targets.get({"type": "maestro", "maestroConfig": {"endpoint": "maestro.test:1", "consumer": "far"}})
     await asyncio.sleep(seconds)
@@ -143,7 +143,7 @@ async def step_seconds(deadline, seconds):
 @on_a_jumping_clock
 async def quick_apply(*requests):
     with suppress(TimeoutError):
-        async with while_brisk():
+        async with with_stall_timeout():
             for seconds in requests:
                 announce("PATCH")
                 await asyncio.sleep(seconds)

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from cls_controller.api.errors import PermanentError, TransientError
-from cls_controller.lookups.http import HttpLookups
+from cls_controller.lookups.http.lookup import HttpLookups
 from tests.data.helpers import approve
 from tests.lookups.site import respond, serving
 from tests.support.world import config_map

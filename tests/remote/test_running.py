@@ -9,6 +9,7 @@ from clsctl.devstack.processes import free_port
 from clsctl.devstack.waiting import eventually
 from starter import objects
 from starter.objects import Applied, ObjectWatches
+from tests.fleet.test_pace import regular_activities
 from tests.remote.kit import TARGET, account_token, kubeconfig_for, write_secret
 from tests.support.controller import readable
 from tests.support.world import config_map
@@ -142,3 +143,14 @@ async def test_without_a_watch_timers_find_readiness(world, far, controller):
         await world.reaches(cluster, "Progressing")
         await far.kube.patch(far.path("configmaps", "alpha-settings"), {"data": {"done": "yes"}})
         await world.reaches(cluster, "Ready")
+
+
+async def test_step_without_the_memo_reads_a_remote_target_only_as_a_regular_activity(world, far, controller):
+    await write_secret(world, {"kubeconfig": kubeconfig_for(far.kubernetes)})
+    async with controller.running(memo_size=0):
+        await controller.configure(config_map(), target=TARGET)
+        cluster = await world.backend.create_cluster("alpha")
+        await world.reaches(cluster, "Ready")
+        await controller.run_is(cluster, "COMPLETED")
+
+    assert regular_activities(await controller.handle(cluster).fetch_history())[:3] == ["apply", "observe", "report"]

@@ -1,1 +1,17 @@
 """The output of ytt as a lookup, or as a resource's template."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cls_controller.api.lookups import LookupSource, LookupType
+from cls_controller.api.settings import Settings
+
+
+@asynccontextmanager
+async def _open(settings: Settings) -> AsyncIterator[LookupSource]:
+    from cls_controller.lookups.ytt.lookup import YttLookups
+
+    yield YttLookups(settings)
+
+
+TYPE = LookupType(_open, slow=True, watched=True)

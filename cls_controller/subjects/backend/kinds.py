@@ -1,6 +1,7 @@
 """Clusters and node pools of the CLS backend."""
 
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from urllib.parse import quote
 
 from cls_controller.api.base import utc_now
@@ -10,8 +11,9 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization, SubjectRef, is_subject_id, organization_in
 from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
-from cls_controller.api.subjects import Listed, Missing, Present
+from cls_controller.api.subjects import Listed, Missing, Present, SubjectKind
 from cls_controller.api.triggers import Trigger
+from cls_controller.kube.client import KubeClient
 from cls_controller.subjects.backend.client import BackendClient
 from cls_controller.subjects.backend.shapes import cluster_id_of, cluster_subject, nodepool_subject, report_body
 
@@ -94,3 +96,11 @@ class NodePools(_BackendSubjects):
         """The backend lists node pools only to their owners. Its reconcile events introduce them instead."""
         return
         yield
+
+
+def open_kinds(settings: Settings, home: KubeClient, stack: AsyncExitStack) -> dict[str, SubjectKind]:
+    if not settings.api_base_url:
+        return {}
+    backend = BackendClient(settings.api_base_url, settings.controller_email)
+    stack.push_async_callback(backend.close)
+    return {"cluster": Clusters(backend, settings), "nodepool": NodePools(backend, settings)}

@@ -1,7 +1,7 @@
 """Any object of the home cluster as a subject."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
 from cls_controller.api.base import Json, utc_now
@@ -12,7 +12,8 @@ from cls_controller.api.inventory import group_of
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.reports import Report
-from cls_controller.api.subjects import Gone, Listed, Missing, Present
+from cls_controller.api.settings import Settings
+from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
 from cls_controller.kube.discovery import ApiResource, Discovery
@@ -174,3 +175,7 @@ class KubernetesSubjects:
 
 def _deleted() -> Interruption:
     return Interruption("the subject was deleted during the pass", reason=Reason.SUPERSEDED)
+
+
+def open_kinds(settings: Settings, home: KubeClient, stack: AsyncExitStack) -> dict[str, SubjectKind]:
+    return {"kubernetes": KubernetesSubjects(home)}

@@ -1,0 +1,21 @@
+"""A JSON document from a URL as a lookup."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from cls_controller.api.lookups import LookupSource, LookupType
+from cls_controller.api.settings import Settings
+
+
+@asynccontextmanager
+async def _open(settings: Settings) -> AsyncIterator[LookupSource]:
+    from cls_controller.lookups.http.lookup import HttpLookups
+
+    lookups = HttpLookups(settings.lookup_timeout, settings.lookup_max_bytes)
+    try:
+        yield lookups
+    finally:
+        await lookups.close()
+
+
+TYPE = LookupType(_open, slow=True, watched=False)

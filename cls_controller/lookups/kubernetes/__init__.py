@@ -1,0 +1,8 @@
+"""Kubernetes objects as a lookup."""
+
+from contextlib import nullcontext
+
+from cls_controller.api.lookups import LookupType
+from cls_controller.lookups.kubernetes.lookup import KubernetesLookups
+
+TYPE = LookupType(lambda _: nullcontext(KubernetesLookups()), slow=False, watched=True)

@@ -1,0 +1,44 @@
+"""Whether a step runs as a local activity or as a regular one.
+
+A local activity costs the Temporal server a tenth as much, but holds up its run's queries and cancellation. So a step
+is local unless it may have to wait: for a remote target, an HTTP lookup, ytt, or many writes. A local step that turns
+out to need such a wait is moved: it starts over as a regular activity.
+"""
+
+from cls_controller.api.instance import InstanceStatus
+from cls_controller.api.passes import Pass, StepName
+from cls_controller.configs.program import Program
+from cls_controller.lookups.registry import LOOKUP_TYPES
+from cls_controller.objects.inventory import Inventory
+
+MAX_QUICK_OBJECTS = 50
+
+
+def is_slow(program: Program, status: InstanceStatus) -> bool:
+    """Whether a step may have to wait for something other than the home cluster and the backend."""
+    targets = [target.address("") for target in (program.spec.target, *program.spec.targets.values())]
+    remote = any(targets) or any(entry.target for entry in status.inventory)
+    return remote or any(LOOKUP_TYPES[lookup.kind].slow for lookup in program.all_lookups)
+
+
+def quick_steps(program: Program, status: InstanceStatus) -> tuple[StepName, ...]:
+    """Steps that could wait, but are not expected to in this pass. They are moved if they stall."""
+    if is_slow(program, status):
+        return () if program.all_lookups else ("render",)
+    return ("apply",) if Inventory(status).size <= MAX_QUICK_OBJECTS else ()
+
+
+def is_local(step: StepName, state: Pass) -> bool:
+    """Released histories replay through this, so it may depend anew only on new fields of the pass."""
+    reads_afar = state.slow and not state.applied and step in ("render", "observe")
+    may_wait = step in ("apply", "cleanup", "preview") or reads_afar
+    return step != state.moved and (step in state.quick or not may_wait)
+
+
+def must_move(step: StepName, state: Pass, *, remembered: bool) -> bool:
+    """`observe` and `report` read nothing after an `apply` on the same worker. Elsewhere they read it all again."""
+    return step in ("observe", "report") and state.slow and not remembered and is_local(step, state)
+
+
+def moved(step: StepName, state: Pass) -> Pass:
+    return state.then(step, moved=step, quick=())

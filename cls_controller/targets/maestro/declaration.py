@@ -1,0 +1,20 @@
+"""The target type `maestro`."""
+
+from cls_controller.api.settings import Settings
+from cls_controller.api.target_specs import TargetSpec
+from cls_controller.targets.declaration import Connection, TargetType
+from cls_controller.targets.remote.access import Secret
+
+
+def _connect(spec: TargetSpec, secret: Secret | None, settings: Settings) -> tuple[Connection, str]:
+    from cls_controller.targets.maestro.target import connect_maestro
+
+    return connect_maestro(spec.own_fields, secret.data if secret else None, settings), TYPE.name
+
+
+TYPE = TargetType(
+    "Maestro",
+    lambda spec: f"the Maestro consumer {spec.own_fields['consumer']}",
+    _connect,
+    cannot=("ignoreFields", "replaceOnImmutable", "shared", "lookups"),
+)

@@ -1,0 +1,90 @@
+"""The open targets, by the address that an inventory entry has."""
+
+import asyncio
+import base64
+import json
+import time
+from typing import NamedTuple
+
+from cls_controller.api.base import Json
+from cls_controller.api.reasons import Reason
+from cls_controller.api.settings import Settings
+from cls_controller.api.target_specs import SecretRef, TargetSpec
+from cls_controller.api.targets import Query, Target
+from cls_controller.targets.guard import Guarded
+from cls_controller.targets.registry import TARGET_TYPES
+from cls_controller.targets.remote.access import BadSecret, Secret
+
+TIDY_SECONDS = 5
+"""Also how long a pass may go on with a replaced client between two calls."""
+
+
+class _Open(NamedTuple):
+    secret: Secret | None
+    target: Guarded
+
+
+class TargetPool:
+    def __init__(self, home: Target, settings: Settings) -> None:
+        self._home = home
+        self._settings = settings
+        self._open: dict[str, _Open] = {}
+        self._retired: list[Guarded] = []
+        self._tidying: asyncio.Task[None] | None = None
+
+    async def close(self) -> None:
+        if self._tidying:
+            self._tidying.cancel()
+        for key in list(self._open):
+            self._retire(key)
+        while self._retired:
+            await self._retired.pop().close()
+
+    async def get(self, address: Json) -> Target:
+        if not address:
+            return self._home
+        key, spec = json.dumps(address, sort_keys=True), TargetSpec.model_validate(address)
+        try:
+            secret = await self._read(spec.secret) if spec.secret else None
+        except BadSecret:
+            self._retire(key)
+            raise
+        # Nothing is awaited from here on, so callers that come together get one client.
+        if key not in self._open or self._open[key].secret != secret:
+            self._retire(key)
+            self._open[key] = _Open(secret, self._guarded(spec, secret))
+            self._tidying = self._tidying or asyncio.create_task(self._tidy())
+        target = self._open[key].target
+        target.last_used = time.monotonic()
+        return target
+
+    async def _read(self, ref: SecretRef, *, fresh: bool = False) -> Secret:
+        name = f"{ref.namespace}/{ref.name}"
+        answer = await self._home.look_up(Query("v1", "Secret", ref.namespace, ref.name, fresh=fresh))
+        if not answer.objects:
+            fix = "create it, or correct the target's secretRef"
+            raise BadSecret(f"the Secret {name} does not exist", fix=fix, reason=Reason.SECRET_MISSING)
+        data = answer.objects[0].get("data") or {}
+        return Secret(name, {key: base64.b64decode(value or "") for key, value in data.items()})
+
+    def _guarded(self, spec: TargetSpec, secret: Secret | None) -> Guarded:
+        async def is_outdated() -> bool:
+            return spec.secret is not None and await self._read(spec.secret, fresh=True) != secret
+
+        kind = TARGET_TYPES[spec.type]
+        return Guarded(*kind.connect(spec, secret, self._settings), self._settings, is_outdated)
+
+    def _retire(self, key: str) -> None:
+        if opened := self._open.pop(key, None):
+            self._retired.append(opened.target)
+
+    async def _tidy(self) -> None:
+        idle = self._settings.target_idle.total_seconds()
+        pause = min(max(idle, 0.1), TIDY_SECONDS)
+        while True:
+            await asyncio.sleep(pause)
+            for key in [key for key, opened in self._open.items() if opened.target.unused_for(max(idle, pause))]:
+                self._retire(key)
+            while target := next((each for each in self._retired if each.unused_for(pause)), None):
+                self._retired.remove(target)
+                await target.close()

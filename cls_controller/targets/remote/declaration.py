@@ -1,0 +1,28 @@
+"""The target type `kube-api`."""
+
+from cls_controller.api.settings import Settings
+from cls_controller.api.target_specs import TargetSpec
+from cls_controller.targets.declaration import Connection, TargetType
+from cls_controller.targets.remote.access import Secret, direct_access
+from cls_controller.targets.remote.kubeconfigs import kubeconfig_access
+
+
+def _label(spec: TargetSpec) -> str:
+    secret = spec.secret
+    return f"the cluster of the Secret {secret.namespace}/{secret.name}" if secret else "the home cluster"
+
+
+def _connect(spec: TargetSpec, secret: Secret | None, settings: Settings) -> tuple[Connection, str]:
+    from cls_controller.targets.kubernetes.target import KubernetesTarget
+    from cls_controller.targets.remote.client import remote_client
+
+    assert spec.secret and secret, "only the home cluster has no Secret"
+    if spec.auth_method == "kubeconfig":
+        access = kubeconfig_access(secret, spec.secret.key, settings)
+    else:
+        access = direct_access(spec.auth_method, secret, spec.secret.key, settings)
+    client = remote_client(access, secret, settings.target_timeout.total_seconds())
+    return KubernetesTarget(client, remote=True), client.name
+
+
+TYPE = TargetType("A cluster", _label, _connect)
