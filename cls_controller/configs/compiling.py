@@ -198,7 +198,7 @@ class _Compiler:
             template = engine(self.engine).compile(source, fragments or self.spec.fragments)
             self._count(template.tokens)
             return template
-        # Failing costs too: at most a token for each character.
+        # A template that fails to compile counts towards the limit too, as one token for each character.
         self._count(min(sum(map(len, [source, *self.spec.fragments.values()])), limits.MAX_TOKENS))
         return cast(Template, None)  # Never used: the problem stops the compilation.
 
@@ -223,7 +223,7 @@ class _Compiler:
     def _count(self, tokens: int) -> None:
         self.tokens += TOKENS_EACH + tokens
         if self.tokens > MAX_TOKENS:
-            # After another problem the count is only an estimate, and that problem is the one to tell.
+            # Report earlier problems first: after one, the token count is only an estimate.
             self._stop_at_problems()
             self._refuse((), f"its templates and rules exceed the limit of {MAX_TOKENS:,} tokens", "split the config")
             self._stop_at_problems()

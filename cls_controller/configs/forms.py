@@ -47,7 +47,7 @@ def _constants_in(value: Any) -> set[str]:
 
 
 def build_url(parts: Sequence[tuple[str, bool]], values: Json) -> str:
-    """Data is escaped, and has no say in the host unless it is one of the config's own `values`."""
+    """Printed values are escaped. Only the config's own `values` may decide the host."""
     url, constants = "", _constants_in(values)
     for text, is_data in parts:
         if is_data and _HAS_ORIGIN.match(url):

@@ -180,7 +180,7 @@ class Renderer:
                 scope = self._scope(variables, live, resource_template(resource), seed)
             return self._mapping(template, label, scope)
         try:
-            # An address made of `<no value>` leads nowhere good, so here even Go is strict.
+            # A missing value is an error here even in Go, which would print `<no value>` into the address.
             parts = template.parts(replace(self._scope(variables, live, label), missing_keys="error")).value
             if path == ("url",):
                 return build_url(parts, self.program.spec.values)
@@ -225,7 +225,7 @@ class Renderer:
         given, marker = self._given, self.marker
         if not self.scrub.in_use:
             return given
-        # ytt knows only what it is given, and `followed` has seen to that.
+        # ytt's output is not scanned: `followed` has already marked it if ytt was given a secret.
         made = {each.name for each in self.program.lookups if each.kind == "ytt"}
         answers = {name: each if name in made else marker.answer(each) for name, each in given["lookups"].items()}
         subjects = {
@@ -244,7 +244,7 @@ class Renderer:
         }
 
     def _variables(self, live: LiveObjects, *readers: Reader) -> Json:
-        # Gates often guard what `vars` prints, so it is computed only for those who ask.
+        # Render `vars` only for templates that read it: it may fail until a precondition holds.
         wanted = self.lookups is not None and any("vars" in reader.roots for reader in readers)
         return self._live(live) | ({"vars": self._vars} if wanted else {})
 

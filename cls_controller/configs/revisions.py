@@ -20,7 +20,7 @@ class Revision:
 
 
 def has_no_work(spec: Any) -> bool:
-    """Such a config's meaning depends on a setting, so it is judged again when that may have changed."""
+    """Whether a config has no resources or conditions. `CINCINNATI_BASE_URL` then decides what it does."""
     return isinstance(spec, dict) and not any(map(spec.get, ("resources", "statusConditions", "statusFields")))
 
 

@@ -21,7 +21,7 @@ def revision_of(config: Config, cincinnati_url: str = "") -> Revision:
     if before.trigger not in ("", program.trigger) and not program.spec.trigger:
         problem = f"the config reacted to each {before.trigger} and would now react to each {program.trigger}"
         problems.append(ConfigProblem(("spec", "trigger"), problem, "set trigger.type to the one you mean"))
-    # Which subjects a config has cannot differ from one instance to the next.
+    # The trigger applies to all instances at once, so it cannot be staged.
     trigger = program.spec.trigger or Trigger.model_validate({"type": program.trigger})
     if program.spec.rollout and before.subjects not in (None, trigger):
         fix = "remove spec.rollout for this edit, which then reaches all instances at once"

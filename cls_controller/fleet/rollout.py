@@ -23,7 +23,7 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     config = await runtime.configs.get(state.config)
     if config is None:
         return state.then("wake", of="", summary="the config is deleted")
-    # Only a finalizer lets instances learn, after the deletion, what the policy was.
+    # The finalizer keeps a deleted config readable until its instances have read its deletion policy.
     if not config.deleting or not config.owns_objects:
         await runtime.configs.hold(config, config.owns_objects)
     if config.deleting and not config.owns_objects:
@@ -84,7 +84,7 @@ async def introduce(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
 
 
 async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
-    """One look at the fleet, and one move of a staged rollout."""
+    """List the fleet once, and advance a staged rollout by at most one step."""
     fleet = [instance async for instance in runtime.instances.all(config=state.config)]
     config = await runtime.configs.get(state.config)
     if not config or not (before := config.status.staging) or config.generation != config.status.observed_generation:

@@ -30,7 +30,7 @@ def staging_after_edit(config: Config, revision: str, policy: RolloutSpec | None
     status, staging = config.status, config.status.staging
     if policy is None or status.completed_revision in ("", revision):
         return None
-    # Observers must preview the latest edit. But a rollout that has begun to write is not waved through.
+    # In observe mode all instances preview the latest edit, unless a staged rollout is already writing.
     if observing and not staging:
         return None
     attempt = digest([config.metadata["uid"], config.generation], 12)
@@ -84,7 +84,7 @@ def next_move(config: Config, staging: Staging, fleet: Sequence[Instance], now: 
 
 
 def seconds_to_next_look(staging: Staging, now: datetime) -> float:
-    """Each look lists the fleet, so they thin out as a step drags on."""
+    """Each check lists the whole fleet, so checks become rarer the longer a step lasts."""
     seconds = min(max((now - staging.started).total_seconds() / 5, 0.5), 30.0) if staging.started else 5.0
     if staging.bake_until and staging.bake_until > now:
         seconds = min(seconds, (staging.bake_until - now).total_seconds())
@@ -103,11 +103,11 @@ def _step(revision: str, before: Staging, fleet: Sequence[Instance], now: dateti
     if grown := staging.threshold != before.threshold:
         members = _members(revision, staging, fleet)
     staging = _counted(staging, members)
-    # Those that no wake has reached are woken again once all else stands still, or before the step is left.
+    # Instances that missed their wake are woken again when nothing else moves, or before the step ends.
     behind = [each for each in fleet if each.ref.stamp <= staging.threshold and each.status.revision != revision]
     awaited = members["waiting"]
     if not (awaited or members["updated"] or failed):
-        # An outage that excused everyone would let the edit through untried.
+        # Wait for instances that cannot reach their subject. Otherwise an outage would pass the edit untested.
         awaited = [each for each in members["excused"] if _is_stuck(each)]
     if grown or awaited:
         message = f"waiting for {_named(awaited)}" if awaited else "starting"
@@ -164,7 +164,7 @@ def _is_out_of_play(instance: Instance, staging: Staging) -> bool:
 
 
 def _is_stuck(instance: Instance) -> bool:
-    """Its passes end before they reach any revision, as when the subject cannot be read."""
+    """Whether its passes end before they apply any revision, as when the subject cannot be read."""
     return instance.status.phase in ERRORS and not instance.status.failing_on
 
 

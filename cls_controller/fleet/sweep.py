@@ -75,7 +75,7 @@ class _Survey:
     wakes: dict[InstanceRef, str] = field(default_factory=dict)
     marked: list[Instance] = field(default_factory=list)
     suspects: set[str] = field(default_factory=set)
-    """Ids that are marked or unlisted. The rest of a mass disappearance may not be marked yet."""
+    """Subjects that are marked as gone, or missing from the list and so about to be marked."""
     witnesses: list[Instance] = field(default_factory=list)
     unlistable: dict[SubjectRef, Instance] = field(default_factory=dict)
     """Unmarked subjects whose absence only a read can show."""
@@ -118,7 +118,7 @@ async def _survey(runtime: Runtime, configs: dict[str, Config], sweep: Sweep) ->
         if reason := reason_to_wake(instance, configs.get(instance.spec.config), survey.listed, tick, sweep.started):
             survey.wakes[instance.ref] = reason
             survey.hints[instance.ref] = Hint(organization=instance.spec.organization, name=instance.spec.subject_name)
-        # The brake's count is of the backend's subjects. A Kubernetes subject that vanished waits for a person.
+        # Only the backend's subjects count towards the brake. A Kubernetes subject that vanished waits for a person.
         if instance.status.deleted_at or instance.spec.locator:
             continue
         if instance.status.absence:
@@ -171,11 +171,11 @@ async def _candidates(runtime: Runtime, config: Config, survey: _Survey) -> list
 
 
 async def _may_release(runtime: Runtime, survey: _Survey, sweep: Sweep) -> bool:
-    """All marks or none, and only marks that were there before this sweep."""
+    """Whether the subjects marked as gone may be cleaned up: all or none, and only if an earlier sweep marked them."""
     absences = [instance.status.absence for instance in survey.marked if instance.status.absence]
     if not absences or survey.listed is None or any(absence.since >= sweep.started for absence in absences):
         return False
-    # A backend that lists what it will not serve is not to be believed.
+    # The backend lists a subject for which it answers 404, so its 404s are no evidence of deletion.
     if not survey.suspects.isdisjoint(subject.id for subject in survey.listed):
         return False
     witness = False
@@ -191,7 +191,7 @@ async def _may_release(runtime: Runtime, survey: _Survey, sweep: Sweep) -> bool:
         count=runtime.settings.brake_count,
         percent=runtime.settings.brake_percent,
     )
-    # Node pools are marked only as their turns come, so a mass disappearance would pass as a few at a time.
+    # A sweep marks only a few node pools, so read the others now: a mass disappearance must show as one.
     if {absence.id for absence in absences} - {each.spec.cluster_id for each in survey.marked}:
         for instance in survey.unlistable.values():
             if not allowed(suspects=len(survey.suspects)):

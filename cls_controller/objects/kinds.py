@@ -1,4 +1,4 @@
-"""What we assume of a kind, having no discovery. The agent's first answer corrects plural and scope."""
+"""Maestro has no discovery, so a kind's plural and scope are guessed, until the agent's first answer."""
 
 from collections.abc import Sequence
 

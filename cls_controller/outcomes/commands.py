@@ -11,7 +11,7 @@ from cls_controller.objects.fields import TERMINATING
 
 
 def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
-    """Taking in the same inbox again changes nothing."""
+    """Store the signalled commands on the instance. Doing so twice changes nothing."""
     spec, status = instance.spec, instance.status
     for each in inbox.commands:
         if each.command in ("pause", "resume"):
@@ -21,7 +21,7 @@ def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
             spec.rerun = {**spec.rerun, each.resource: each.id}
         elif each.command == "abandon":
             spec.abandon = True
-    # Left standing, it would abandon some later deletion that nobody has looked at.
+    # Clear an `abandon` that nothing needs now, or it would apply to a later deletion that nobody has looked at.
     spec.abandon = spec.abandon and is_blocked(instance)
     spec.reconcile = False
     status.requests_read = requests_digest(spec)
@@ -40,7 +40,7 @@ def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
 def is_blocked(instance: Instance) -> bool:
     status = instance.status
     if status.phase == Phase.CANCELLED:
-        # Cancelling replaced the reason, but what was being deleted still is.
+        # A cancellation overwrites the reason, so look at the objects to see whether a deletion is stuck.
         lingering = any(each.seen == TERMINATING for entry in status.inventory for each in entry.receipt.objects)
         return bool(status.awaiting or status.deleted_at or lingering)
     return status.phase == Phase.AWAITING_APPROVAL or status.reason in (Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED)

@@ -13,13 +13,13 @@ def revision_for(config: Config, instance: Instance) -> str:
         return status.completed_revision
     if staging.state == "Staging" and instance.ref.stamp <= staging.threshold:
         return status.revision
-    # One that was paused or gated in its turn has nothing of that revision to keep.
+    # An instance that was paused or gated when its step came never applied that revision.
     kept = instance.status.revision
     return kept if kept and kept == instance.status.applied_revision else status.completed_revision
 
 
 def note_health(status: InstanceStatus, phase: Phase) -> None:
-    """After a whole pass, so that a failure is blamed on the revision under which it began."""
+    """Record under which revision a failure began. Called after a whole pass."""
     if phase in HEALTHY:
         status.healthy_on, status.failing_on = status.revision, ""
     elif phase in ERRORS:

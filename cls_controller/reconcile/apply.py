@@ -230,7 +230,7 @@ class Application:
             }
 
     def _await_inputs(self, entry: Entry) -> None:
-        """What drops out of a template while its inputs are in flux is not known to be unwanted."""
+        """Hold pruning while a report or resource that the template reads is out of date: the object may come back."""
         resource = self.resources.get(entry.resource)
         if resource is None:
             return

@@ -14,7 +14,7 @@ _CANCELLED = Outcome(
 
 
 async def cancel(runtime: Runtime, state: Pass) -> Pass:
-    """A deletion or a pause that the run had heard of, and not yet recorded, is recorded too."""
+    """Record the cancellation, with any deletion or pause that was signalled but not yet stored."""
     record = await Record.load(runtime, state.ref)
     take_in(record.instance, state.inbox or Inbox(), utc_now())
     # The next run starts afresh, with a whole timeout of its own.

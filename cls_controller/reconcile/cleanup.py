@@ -21,7 +21,7 @@ from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
 
-# Removing makes no digest, and a lost key must not keep a deleted cluster's objects alive.
+# Cleanup needs no installation key, so a lost key cannot keep a deleted cluster's objects alive.
 _NO_KEY = InstallationKey(b"")
 
 
@@ -54,7 +54,7 @@ async def cleanup(runtime: Runtime, state: Pass) -> Pass:
 async def _remove_all(record: Record, state: Pass) -> None:
     runtime, status = record.runtime, record.status
     if state.inbox and state.inbox.hint.reread:
-        # A mended Secret has woken us, and the cache may still hold the broken one.
+        # Read the target's Secret anew: it may just have been mended, and the cache would give the broken one.
         reads = PassReads(runtime.targets, _NO_KEY, Scrubber(), record.ref.namespace, fresh=True)
         for entry in status.inventory:
             await reads.note_secret(entry.target)
@@ -67,13 +67,13 @@ async def _remove_all(record: Record, state: Pass) -> None:
 
 
 async def _consult_config(record: Record, revision: str) -> None:
-    """It may have come to retain objects since they were applied, and some may exist that are not recorded."""
+    """Take the config's current prune policies, and search for objects that exist but were never recorded."""
     program = await record.runtime.revisions.program(revision)
     record.inventory.follow_policies({resource.name: resource.management for resource in program.resources})
     may_be_lost = await _may_be_lost(record)
     for resource in program.resources if may_be_lost or not record.spec.locator else ():
         address = program.fixed_address(resource, record.ref.namespace)
-        # A pass that applied everything has looked already, and a remote target may be gone by now.
+        # Search a remote target only if no whole pass has: it may no longer be reachable.
         if address is not None and not (address and record.status.applied_generation):
             target, kinds = await record.runtime.targets.get(address), list(kinds_in(resource.spec.template or ""))
             place = Entry(target=address, receipt=Receipt(cluster=await target.identity()))

@@ -77,7 +77,7 @@ class Context:
         never_applied = not (self.status.inventory or (self.status.draws and self.status.draws.origin))
         self.may_be_lost = never_applied and subject.was_served(record.controller)
         self.again = False
-        """Observing found something that only another pass can see to."""
+        """`observe` found drift or a finished version, so another pass must follow."""
 
     @classmethod
     async def build(
@@ -109,7 +109,7 @@ class Context:
         if not isinstance(subject, Present) or subject.generation != state.generation:
             raise Superseded("the subject changed during the pass")
         context = await cls.build(record, state.revision, subject, reread=state.reread)
-        # Otherwise `report` would record inputs that `apply` never saw, and the starter would find nothing to wake for.
+        # The inputs changed after `apply`. Recording them as applied would hide the change from the starter.
         if state.inputs not in ("", context.inputs):
             raise Superseded("an input changed during the pass")
         return context
@@ -144,7 +144,7 @@ class Context:
         return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, self.reads))
 
     async def answer_lookups(self) -> None:
-        """Asked at most once, even if they fail."""
+        """Run the config's lookups, at most once in a pass, even if they fail."""
         if self.renderer.lookups is None and not self._asked:
             self._asked = True
             for lookup in self.program.lookups:

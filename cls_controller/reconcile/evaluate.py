@@ -65,7 +65,7 @@ async def evaluate_record(record: Record, config: Config | None, state: Pass) ->
         record.status.differences = []
     if record.instance.stored:
         await record.save()
-    # Without an instance to record it on, a pause stays with the run.
+    # There is no instance yet to store a pause on, so the workflow keeps it.
     unrecorded = [] if record.instance.stored else [each for each in inbox.commands if each.command == "pause"]
     state = state.then(
         None, inbox=inbox.model_copy(update={"commands": unrecorded}), subject_name=record.spec.subject_name
@@ -125,7 +125,7 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
 
 
 def _follow_trigger(record: Record, config: Config) -> bool:
-    """Templates are written for the trigger's version. False if it now names a like-named kind of another group."""
+    """Read the subject in the trigger's API version. False if the trigger now names a kind of another group."""
     locator, trigger = record.spec.locator, config.status.subjects
     if locator and trigger:
         if group_of(locator.api_version) != group_of(trigger.api_version):
@@ -186,7 +186,7 @@ def _paused(record: Record, config: Config | None) -> Outcome | None:
 
 
 async def _read(record: Record, organization: Organization | None) -> Present | Missing | Gone:
-    """An organization is believed once the backend serves the subject under it: a wrong one gets a 404 too."""
+    """Store an event's organization only once the backend serves the subject under it: a wrong one gets a 404."""
     if organization and not record.spec.organization:
         claimed = record.instance.model_copy(
             update={"spec": record.spec.model_copy(update={"organization": organization})}
@@ -230,7 +230,7 @@ async def _gate(record: Record, config: Config, subject: Present, state: Pass, h
         await succeed_vanished_subject(record, subject, revision)
         context = await Context.build(record, revision, subject, reread=hint.reread)
     except KeyLost as error:
-        # The backend would take every cluster out of Ready. Any other subject would go on saying that all is well.
+        # Report an invalid config only to Kubernetes subjects. The backend would take every cluster out of Ready.
         if not subject.audience.aggregates and config.status.subjects and config.status.subjects.write_status:
             report = stopped_report(subject, record.controller, outcome_of(error), utc_now())
             await record.kind.report(record.instance, record.controller, report)

@@ -15,7 +15,7 @@ class Memo:
         self._held: dict[tuple[str, str | None], tuple[float, object]] = {}
 
     def leave(self, state: Pass, value: object) -> None:
-        """Only for the very next step: once a step has run elsewhere, what we hold is out of date."""
+        """Keep a value for the next step only. If a step runs on another worker, the value is out of date."""
         now = time.monotonic()
         self._held[state.id, state.next] = (now, value)
         while self._held:

@@ -17,7 +17,7 @@ def is_watched(program: Program, status: InstanceStatus, outcome: Outcome, ready
         return False
     rules = [rule for resource in program.resources for rule in resource.ready_when]
     conditions = [condition.status for condition in program.conditions if condition.type == ready]
-    # A watch does not tell of other fields, nor the backend's aggregate of a cluster.
+    # Watches report changes of `status` only, and never the backend's aggregated status of a cluster.
     readers: list[Reader] = [*rules, *conditions]
     on_status = all("status" in reader.mentions for reader in readers)
     on_objects = all(template.roots & LIVE_VARIABLES for template in conditions)

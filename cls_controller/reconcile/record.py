@@ -47,7 +47,7 @@ class Record:
             self._remember()
 
     async def end(self) -> None:
-        """The phase is written first, since the starter brings back an instance that anybody else deletes."""
+        """Delete the instance. Its last phase is stored first, or the starter would restore it as lost."""
         if self.instance.stored:
             self.status.phase = Phase.DELETED
             await self.save()
@@ -70,6 +70,6 @@ class Record:
         return state.then(None, outcome=outcome, settled=outcome.phase in SETTLED)
 
     def _remember(self) -> None:
-        # Shallow copies do: steps replace the lists and mappings inside, and never change them in place.
+        # Shallow copies are enough: steps replace the lists and mappings inside, and never change them in place.
         self._stored_spec = self.spec.model_copy()
         self.stored_status = self.status.model_copy()

@@ -56,14 +56,14 @@ async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[
 
 
 async def learn_without_reading(context: Context) -> None:
-    """From every resource that needs no live object. That comes first: an object may quote any resource's secret."""
+    """Learn the secrets of the resources that need no live object, before an object that may quote them is read."""
     for resource in context.program.resources:
         if not resource.reads_live:
             await learn_by_rendering(context, resource)
 
 
 async def learn_by_rendering(context: Context, resource: ResourceProgram) -> None:
-    """Only for the secrets. If it fails, `knows_secrets_of` says so."""
+    """Render a resource only to learn its secrets. After a failure, `knows_secrets_of` is false."""
     renderer = context.renderer
     if resource.name in renderer.rendered or renderer.lookups is None or not context.may_quote_secrets:
         return

@@ -53,7 +53,7 @@ async def _send(context: Context, report: Report, phase: Phase) -> datetime | No
         return None
     blind = subject.reports is None
     row = (subject.reports or {}).get(record.controller)
-    # What the backend shows beats what we remember: it may have lost our row, or taken a write that we never recorded.
+    # Compare with the backend's row, not our record: it may have lost the row, or taken a write that we missed.
     held = status.report if blind else None
     before, had_error = status.conditions, status.phase in phases.ERRORS
     if row:
@@ -86,7 +86,7 @@ async def _send(context: Context, report: Report, phase: Phase) -> datetime | No
 
 
 def _due(context: Context) -> datetime | None:
-    """A running version is due at once: its outcome must be recorded even if no watch tells us."""
+    """When the next pass is due. At once for a running version, whose outcome a watch might miss."""
     status = context.status
     running = {entry.resource for entry in status.inventory if entry.running}
     moments = [

@@ -110,7 +110,7 @@ class Instances:
         return bool(page.get("items"))
 
     async def save(self, instance: Instance) -> None:
-        """There is no owner reference to the config: cleanup must outlive it."""
+        """Create or replace it. It gets no owner reference to the config, since cleanup must outlive the config."""
         metadata = instance.metadata
         labels = {CONFIG: shorten_name(instance.spec.config), CLUSTER_ID: instance.spec.cluster_id}
         labels[_id_label(instance.spec.subject)] = instance.spec.subject.id
@@ -118,7 +118,7 @@ class Instances:
         body = {
             "apiVersion": API_VERSION,
             "kind": INSTANCES.kind,
-            # Nobody applies to an instance, and tracking its fields would double its size and the server's work.
+            # No managed fields: nobody applies to an instance, and they would double its size and the server's work.
             "metadata": {
                 **metadata,
                 "labels": {**others, **labels, **index_labels(instance)},

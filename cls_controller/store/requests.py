@@ -45,7 +45,7 @@ def check_abandonable(instance: Instance, config: Config | None) -> None:
 
 
 async def ask_to_abandon(home: KubeClient, instance: Instance) -> None:
-    """Only the instance as it was shown."""
+    """Fails if the instance has changed since the person saw it."""
     await _patch(home, instance, {"abandon": True}, resourceVersion=instance.metadata["resourceVersion"])
 
 
