@@ -17,7 +17,8 @@ from cls_controller.reconcile.placement import is_local
 from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
 
-_LOCAL_LIMIT, _REGULAR_LIMIT = timedelta(seconds=30), timedelta(minutes=2)
+LOCAL_LIMIT = timedelta(seconds=30)
+REGULAR_LIMIT = timedelta(minutes=2)
 _SUMMARIES = {
     "evaluate": "read the subject and check preconditions",
     "render": "check that the templates render",
@@ -115,10 +116,10 @@ class Reconcile:
         options: dict[str, Any] = {"result_type": Pass, "summary": _SUMMARIES[step], "retry_policy": ONE_TRY}
         try:
             result: Pass = await (
-                workflow.execute_local_activity(step, state, start_to_close_timeout=_LOCAL_LIMIT, **options)
+                workflow.execute_local_activity(step, state, start_to_close_timeout=LOCAL_LIMIT, **options)
                 if is_local(step, state)
                 else workflow.execute_activity(
-                    step, state, start_to_close_timeout=_REGULAR_LIMIT, heartbeat_timeout=HEARTBEAT, **options
+                    step, state, start_to_close_timeout=REGULAR_LIMIT, heartbeat_timeout=HEARTBEAT, **options
                 )
             )
         except FailureError as error:

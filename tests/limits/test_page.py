@@ -34,7 +34,7 @@ from tests.limits.attempts import DEFAULTS
 from tests.limits.attempts import config as compiled
 from tests.limits.cases import LIMITS
 from worker import main as worker
-from workflows import pacing, sweep
+from workflows import pacing, reconcile, sweep
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "limits.md").read_text()
@@ -45,11 +45,6 @@ def tried(*names):
     """For a limit with no constant: the value at which it is tried, and so proved."""
     [value] = {LIMITS[name].value for name in names}
     return value
-
-
-def step_deadlines():
-    found = re.findall(r"_timeout=timedelta\((\w+)=(\d+)\)", (ROOT / "workflows" / "reconcile.py").read_text())
-    return sorted({timedelta(**{unit: int(number)}) for unit, number in found})
 
 
 # By the start of a row's first cell.
@@ -113,7 +108,7 @@ FIGURES = {
     "Runs at once": [DEFAULTS.ytt_concurrency],
     "An instance that stays": [parse_duration(compiled().spec.timeout)],
     "A request to the home": [kubernetes.REQUEST_SECONDS],
-    "A step of a pass": step_deadlines(),
+    "A step of a pass": [reconcile.LOCAL_LIMIT, reconcile.REGULAR_LIMIT],
     "An `apply` that runs": [placement.MAX_QUICK_OBJECTS, activity_guard.STALL_SECONDS, activity_guard.QUICK_SECONDS],
     "Retries of applying": [spacing.BURST, spacing.INTERVAL_SECONDS, spacing.LONGEST_SECONDS],
     "Checks of periodic": [ticks.CONCURRENCY, ticks.TURN_SECONDS],
