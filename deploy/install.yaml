@@ -118,7 +118,7 @@ spec:
             description: What to create, where, when, and what to report.
             properties:
               deletionPolicy:
-                description: 'What deleting this config does to its objects. One of: Orphan, Delete. Default: Orphan.'
+                description: 'With `Delete`, deleting this config deletes its objects. One of: Orphan, Delete. Default: Orphan.'
                 type: string
               description:
                 description: For people.
@@ -136,15 +136,17 @@ spec:
                       description: A JSON document from a URL.
                       properties:
                         cacheFor:
-                          description: 'How long one answer serves every instance. Default: 5m.'
+                          description: 'How long one answer serves every instance that sends the same URL and headers. Default:
+                            5m.'
                           type: string
                         headers:
                           additionalProperties:
                             type: string
-                          description: Sent with the GET.
+                          description: Sent with the GET. `Accept` is `application/json` unless you set it.
                           type: object
                         url:
-                          description: Values printed into it are escaped, and only the config's `values` can give the host.
+                          description: The URL of a GET. Printed values are escaped, and only the config's own text and `values`
+                            can give the host.
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -170,12 +172,12 @@ spec:
                           description: By default the subject's, else the config's.
                           type: string
                         target:
-                          description: The cluster to ask. By default the home cluster.
+                          description: Which of the config's `targets` to ask. By default the home cluster.
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     name:
-                      description: Templates see the answer as lookups.<name>.
+                      description: Templates see the answer as `lookups.<name>`.
                       type: string
                     when:
                       description: Rules over the subject. While one fails, nothing is asked and the lookup is absent.
@@ -213,7 +215,7 @@ spec:
                               description: By default the subject's, else the config's.
                               type: string
                             path:
-                              description: A folder or a file inside the archive.
+                              description: A folder or a file inside the archive. By default its root.
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -288,7 +290,8 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
                     dependsOn:
-                      description: Resources that must be ready first. Meanwhile, what exists is kept.
+                      description: Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts
+                        as ready.
                       items:
                         type: string
                       type: array
@@ -386,7 +389,7 @@ spec:
                             none deletes it. One of: owned, retained, shared. Default: owned.'
                           type: string
                         prune:
-                          description: 'Whether pruning needs approval. Unset, it does for data that the subject did not ask
+                          description: 'Whether pruning needs approval. Unset: only for data that the subject did not ask
                             to lose. One of: approve, auto.'
                           type: string
                         replaceOnImmutable:
@@ -408,7 +411,8 @@ spec:
                       description: 'A template for the name of one of `targets`, or `home`. Unset: the config''s `target`.'
                       type: string
                     template:
-                      description: Yields any number of YAML documents.
+                      description: Yields YAML documents. An object that names no namespace goes to the subject's, else the
+                        config's.
                       type: string
                     when:
                       description: Rules over the subject. While one fails, the resource is unwanted and its objects are pruned.
@@ -446,7 +450,7 @@ spec:
                               description: By default the subject's, else the config's.
                               type: string
                             path:
-                              description: A folder or a file inside the archive.
+                              description: A folder or a file inside the archive. By default its root.
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -462,18 +466,19 @@ spec:
                 description: 'Takes an edit to the fleet in steps. Unset: to all instances at once.'
                 properties:
                   bake:
-                    description: 'How long each step is watched after its instances have settled. Default: 0s.'
+                    description: 'How long each step, the last included, is watched after its instances have settled. Default:
+                      0s.'
                     type: string
                   maxFailures:
-                    description: How many instances the edit may turn Failed.
+                    description: How many instances the edit may turn Failed, over all steps.
                     type: integer
                   onFailure:
                     description: 'Whether one failure too many leaves the instances as they are, or returns them to the completed
                       revision. One of: halt, rollback. Default: halt.'
                     type: string
                   steps:
-                    description: 'How many instances have the edit after each step: a number or a percentage. A last step
-                      of 100% is implied.'
+                    description: 'How many instances have the edit after each step: a number, or a share rounded up. A last
+                      100% is implied.'
                     items:
                       x-kubernetes-int-or-string: true
                     type: array
@@ -499,10 +504,11 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               statusFields:
-                description: A template for a mapping that is merged into the report's metadata.
+                description: A template for a mapping that is merged into the report's metadata, or a Kubernetes subject's
+                  status.
                 type: string
               target:
-                description: Where objects go.
+                description: 'Where objects go. Unset: the home cluster.'
                 properties:
                   authMethod:
                     description: 'How the Secret is used. One of: kubeconfig, token, service-account-key, workload-identity.
@@ -515,7 +521,8 @@ spec:
                         description: The Secret with the kubeconfig.
                         properties:
                           key:
-                            description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                            description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                              `authMethod`.
                             type: string
                           name:
                             description: The Secret's name.
@@ -531,20 +538,22 @@ spec:
                     description: Where Maestro is.
                     properties:
                       consumer:
-                        description: The consumer that receives the objects.
+                        description: The consumer that receives the objects. It must already be registered in Maestro.
                         type: string
                       endpoint:
                         description: Maestro's gRPC address, as host:port.
                         type: string
                       restEndpoint:
-                        description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host.'
+                        description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host. With a Secret, `https`
+                          is implied.'
                         type: string
                       secretRef:
                         description: The Secret with a CA, and a token or a client certificate. Without one, calls are in
                           plaintext.
                         properties:
                           key:
-                            description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                            description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                              `authMethod`.
                             type: string
                           name:
                             description: The Secret's name.
@@ -555,7 +564,7 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       source:
-                        description: 'The name under which we publish. Unset: cls-controller.'
+                        description: 'The name under which bundles are published. Unset: cls-controller.'
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -563,7 +572,7 @@ spec:
                     description: The Secret that leads to a remote cluster. Without one, objects go to the home cluster.
                     properties:
                       key:
-                        description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                        description: The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`.
                         type: string
                       name:
                         description: The Secret's name.
@@ -592,7 +601,8 @@ spec:
                           description: The Secret with the kubeconfig.
                           properties:
                             key:
-                              description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                              description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                                `authMethod`.
                               type: string
                             name:
                               description: The Secret's name.
@@ -608,20 +618,22 @@ spec:
                       description: Where Maestro is.
                       properties:
                         consumer:
-                          description: The consumer that receives the objects.
+                          description: The consumer that receives the objects. It must already be registered in Maestro.
                           type: string
                         endpoint:
                           description: Maestro's gRPC address, as host:port.
                           type: string
                         restEndpoint:
-                          description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host.'
+                          description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host. With a Secret,
+                            `https` is implied.'
                           type: string
                         secretRef:
                           description: The Secret with a CA, and a token or a client certificate. Without one, calls are in
                             plaintext.
                           properties:
                             key:
-                              description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                              description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                                `authMethod`.
                               type: string
                             name:
                               description: The Secret's name.
@@ -632,7 +644,7 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         source:
-                          description: 'The name under which we publish. Unset: cls-controller.'
+                          description: 'The name under which bundles are published. Unset: cls-controller.'
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -640,7 +652,7 @@ spec:
                       description: The Secret that leads to a remote cluster. Without one, objects go to the home cluster.
                       properties:
                         key:
-                          description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                          description: The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`.
                           type: string
                         name:
                           description: The Secret's name.
@@ -662,7 +674,8 @@ spec:
                   of: jinja2, go.'
                 type: string
               timeout:
-                description: 'How long an instance may stay unsettled before it is Failed. Default: 1h.'
+                description: 'How long an instance may stay unsettled before it is Failed. It can still recover. Default:
+                  1h.'
                 type: string
               trigger:
                 description: 'What the config reacts to. Unset: node pools if it reads `nodepool`, else clusters.'
@@ -713,7 +726,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               vars:
-                description: A template for a mapping that is computed once a pass.
+                description: A template for a mapping that is computed once a pass. It cannot read live objects.
                 type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
@@ -803,18 +816,19 @@ spec:
                     description: '`spec.rollout` as of the last valid edit.'
                     properties:
                       bake:
-                        description: 'How long each step is watched after its instances have settled. Default: 0s.'
+                        description: 'How long each step, the last included, is watched after its instances have settled.
+                          Default: 0s.'
                         type: string
                       maxFailures:
-                        description: How many instances the edit may turn Failed.
+                        description: How many instances the edit may turn Failed, over all steps.
                         type: integer
                       onFailure:
                         description: 'Whether one failure too many leaves the instances as they are, or returns them to the
                           completed revision. One of: halt, rollback. Default: halt.'
                         type: string
                       steps:
-                        description: 'How many instances have the edit after each step: a number or a percentage. A last step
-                          of 100% is implied.'
+                        description: 'How many instances have the edit after each step: a number, or a share rounded up. A
+                          last 100% is implied.'
                         items:
                           x-kubernetes-int-or-string: true
                         type: array

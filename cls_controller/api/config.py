@@ -56,7 +56,7 @@ class Management(Written):
     ownership: Ownership = "owned"
     """`retained` objects are never deleted. Many instances may apply a `shared` one, and none deletes it."""
     prune: PrunePolicy | None = None
-    """Whether pruning needs approval. Unset, it does for data that the subject did not ask to lose."""
+    """Whether pruning needs approval. Unset: only for data that the subject did not ask to lose."""
 
     @property
     def versions_kept(self) -> int:
@@ -69,7 +69,7 @@ class Resource(Written):
     description: str = ""
     """For people."""
     template: str | None = None
-    """Yields any number of YAML documents."""
+    """Yields YAML documents. An object that names no namespace goes to the subject's, else the config's."""
     ytt: YttRequest | None = None
     """In place of a template: the output of ytt."""
     target: str = ""
@@ -77,7 +77,7 @@ class Resource(Written):
     when: list[Rule] = []
     """Rules over the subject. While one fails, the resource is unwanted and its objects are pruned."""
     depends_on: list[str] = []
-    """Resources that must be ready first. Meanwhile, what exists is kept."""
+    """Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts as ready."""
     ready_when: list[Rule] = []
     """Rules over the first object that replace the built-in test of readiness."""
     completion_detection: list[Rule] = []
@@ -119,11 +119,11 @@ class ConfigSpec(Written):
     values: Json = {}
     """Constants for templates."""
     vars: str = ""
-    """A template for a mapping that is computed once a pass."""
+    """A template for a mapping that is computed once a pass. It cannot read live objects."""
     fragments: dict[str, str] = Field(default={}, max_length=MAX_FRAGMENTS)
     """Named templates, for Jinja2's include or Go's template."""
     target: TargetSpec = TargetSpec()
-    """Where objects go."""
+    """Where objects go. Unset: the home cluster."""
     targets: dict[str, TargetSpec] = {}
     """Further targets, which resources choose by name. `home` is built in."""
     lookups: list[Lookup] = Field(default=[], max_length=50)
@@ -135,15 +135,15 @@ class ConfigSpec(Written):
     status_conditions: list[StatusCondition] = Field(default=[], max_length=50)
     """Conditions to report, rendered from the live objects."""
     status_fields: str = ""
-    """A template for a mapping that is merged into the report's metadata."""
+    """A template for a mapping that is merged into the report's metadata, or a Kubernetes subject's status."""
     timeout: Duration = "1h"
-    """How long an instance may stay unsettled before it is Failed."""
+    """How long an instance may stay unsettled before it is Failed. It can still recover."""
     mode: Literal["enforce", "observe"] = "enforce"
     """`observe` records what would change, and writes to no target, subject or backend."""
     paused: bool = False
     """Stop all writes to targets."""
     deletion_policy: Literal["Orphan", "Delete"] = "Orphan"
-    """What deleting this config does to its objects."""
+    """With `Delete`, deleting this config deletes its objects."""
     rollout: RolloutSpec | None = None
     """Takes an edit to the fleet in steps. Unset: to all instances at once."""
 

@@ -9,11 +9,11 @@ from cls_controller.api.written import Name, Rule, Written
 
 class HttpRequest(Written):
     url: str
-    """Values printed into it are escaped, and only the config's `values` can give the host."""
+    """The URL of a GET. Printed values are escaped, and only the config's own text and `values` can give the host."""
     headers: dict[str, str] = {}
-    """Sent with the GET."""
+    """Sent with the GET. `Accept` is `application/json` unless you set it."""
     cache_for: str = "5m"
-    """How long one answer serves every instance."""
+    """How long one answer serves every instance that sends the same URL and headers."""
 
 
 class KubernetesRequest(Written):
@@ -28,7 +28,7 @@ class KubernetesRequest(Written):
     match_labels: dict[str, str] = {}
     """Narrows a list."""
     target: str = ""
-    """The cluster to ask. By default the home cluster."""
+    """Which of the config's `targets` to ask. By default the home cluster."""
 
 
 class YttSourceRef(Written):
@@ -39,7 +39,7 @@ class YttSourceRef(Written):
     namespace: str = ""
     """By default the subject's, else the config's."""
     path: str = ""
-    """A folder or a file inside the archive."""
+    """A folder or a file inside the archive. By default its root."""
 
 
 class YttRequest(Written):
@@ -54,7 +54,7 @@ LookupKind = Literal["http", "kubernetes", "ytt"]
 
 class Lookup(Written):
     name: Name
-    """Templates see the answer as lookups.<name>."""
+    """Templates see the answer as `lookups.<name>`."""
     when: list[Rule] = []
     """Rules over the subject. While one fails, nothing is asked and the lookup is absent."""
     http: HttpRequest | None = None

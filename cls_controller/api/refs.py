@@ -8,7 +8,8 @@ from cls_controller.api.base import Frozen
 from cls_controller.api.digests import digest, shorten_name
 
 _WORKFLOW_ID = re.compile(r"(?:[^/]+/)?([a-z0-9-]+)/([a-z0-9][a-z0-9.-]*)/([A-Za-z0-9]+)/([^/]+)")
-_ORGANIZATION = re.compile(r"([A-Za-z0-9]([A-Za-z0-9._-]{0,251}[A-Za-z0-9])?)?")
+MAX_ORGANIZATION = 253
+_ORGANIZATION = re.compile(rf"([A-Za-z0-9]([A-Za-z0-9._-]{{0,{MAX_ORGANIZATION - 2}}}[A-Za-z0-9])?)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -61,7 +62,9 @@ def organization_in(fields: Mapping[str, object]) -> Organization | None:
     if not (
         isinstance(domain, str) and isinstance(given_id, str) and all(map(_ORGANIZATION.fullmatch, (domain, given_id)))
     ):
-        raise ValueError("its organization is not a name; use up to 253 letters, digits, dots and dashes")
+        raise ValueError(
+            f"its organization is not a name; use up to {MAX_ORGANIZATION} letters, digits, dots and dashes"
+        )
     return Organization(domain=domain.lower(), id=given_id) if domain or given_id else None
 
 

@@ -74,29 +74,46 @@ Level = Annotated[str, _matching(r"(?i)debug|info|warn|warning|error", "use debu
 
 
 class Settings(BaseSettings):
+    """The docstrings become docs/settings.md. A setting without one is a limit, described in docs/limit_tables.py."""
+
     model_config = SettingsConfigDict(
         alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(f"cls_controller_{name}", name)),
         env_ignore_empty=True,
         frozen=True,
+        use_attribute_docstrings=True,
     )
 
     controller_name: Name = ""
+    """Serve one config, and report under this name. Unset: serve every config, each under its own name."""
     config_name: Name = ""
+    """The one config to serve. Unset: `CONTROLLER_NAME`."""
     config_namespace: Label = "cls-system"
+    """Where configs and instances are."""
     installation: Label = ""
+    """A prefix for workflow ids, the task queue, the Schedule and the Lease."""
 
     api_base_url: Annotated[str, AfterValidator(_url)] = ""
+    """The backend, with `/api/v1`. Without it, only Kubernetes triggers run."""
     controller_email: Email = "controller@system.local"
+    """The controller's identity at the backend."""
     project_id: str = ""
+    """The Google project with the subscriptions."""
     events_subscription: str = ""
+    """A comma-separated list. Unset: `cls-<CONTROLLER_NAME>-events`, else `cls-controller-events`."""
     credentials_file: str = ""
+    """A service account key. Unset: Google's default credentials."""
     pubsub_emulator_host: str = ""
+    """Use this emulator, with no credentials."""
     push_addr: Address = ""
+    """Also take events in Pub/Sub's push format here. Loopback only, for local stacks."""
     organization_route: str = Field(
         default="/organizations/{id}", pattern=r"^(/([A-Za-z0-9._~-]|\{id\}|\{domain\})+)*/?$"
     )
+    """Follows `API_BASE_URL` for a subject with an organization. `/` keeps the plain routes."""
     organization_status_method: Literal["PUT", "POST"] = "PUT"
+    """The verb for reports on that route."""
     cincinnati_base_url: Annotated[str, AfterValidator(_url)] = ""
+    """The update service's graph endpoint, for version resolution."""
     lookup_timeout: Span = Field(default=timedelta(seconds=10), gt=timedelta(0))
     lookup_max_bytes: int = Field(default=16 * 1024 * 1024, ge=1)
 
@@ -106,32 +123,54 @@ class Settings(BaseSettings):
     maestro_agent_timeout: Span = timedelta(minutes=2)
     max_watches: int = Field(default=500, ge=0)
     allow_kubeconfig_exec: bool = False
+    """Allow `exec` plugins that print a token. A Secret's author can then run any program as the controller."""
     allow_kubeconfig_files: bool = False
+    """Allow paths such as `tokenFile`. A Secret's author can then use any file of the controller."""
     allow_insecure_targets: bool = False
+    """Allow `insecure-skip-tls-verify` and `http://`, whose connections can be intercepted."""
     google_endpoints: str = "*.gke.goog"
+    """Where Google tokens may be sent: `host` (port 443) or `host:port`, comma-separated, with `*` as a wildcard."""
     google_token_uri: Annotated[str, AfterValidator(_url)] = "https://oauth2.googleapis.com/token"
+    """Where every Google key is exchanged. A key with another `token_uri` is refused."""
 
     metrics_addr: Address = "127.0.0.1:8080"
+    """Serves `/metrics`. In a Pod use `:8080`; `0` is off."""
     probe_addr: Address = "127.0.0.1:8081"
+    """Serves `/healthz` and `/readyz`, likewise."""
     log_level: Level = "info"
+    """Logs go to standard error, as JSON lines unless that is a terminal."""
     temporal_ui_url: Annotated[str, AfterValidator(_url)] = ""
+    """For the link that `clsctl explain` prints, which also uses `TEMPORAL_NAMESPACE` and `INSTALLATION`."""
 
     sweep_interval: Span = Field(default=timedelta(minutes=10), ge=timedelta(seconds=1))
+    """The time between sweeps; at least `1s`."""
     wake_rate: float = Field(default=100, gt=0)
     brake_count: int = Field(default=3, ge=0)
+    """How many missing subjects a sweep may release."""
     brake_percent: float = Field(default=1, ge=0, le=100)
+    """The same as a share of the fleet. The larger counts; with both 0, none is released."""
     commit_wait: Span = timedelta(seconds=30)
+    """How long to poll for a change that an event announced."""
     deletion_wait: Span = timedelta(minutes=2)
+    """How long to poll for an announced deletion before concluding that it failed."""
     enable_watches: bool = True
+    """With `false`, only configs are watched."""
     absorb_ticks: bool = True
+    """With `false`, every periodic event starts a run."""
     memo_size: int = Field(default=1000, ge=0)
+    """Passes whose reads a worker keeps between steps. With 0, every step reads again."""
     observe_only: bool = False
+    """Treat every config as `mode: observe`."""
 
     enable_ytt_sources: Annotated[bool, AfterValidator(_serves_every_config)] = False
+    """Serve `YttSource`. Resources and lookups can use ytt without it."""
     source_controller_localhost: Address = ""
+    """A `host:port` to use in place of the one in Flux artifacts' URLs, such as a port-forward."""
     ytt_allow_cross_namespace: bool = True
+    """With `false`, a source must be in its default namespace, for configs too."""
     ytt_concurrency: int = Field(default=2, ge=1)
     ytt_cache_size: int = Field(default=5000, ge=0)
+    """Results of ytt that a worker keeps in memory, compressed."""
     ytt_cpu_time: Span = Field(default=timedelta(seconds=20), gt=timedelta(0))
     ytt_max_memory_mib: int = Field(default=512, ge=1)
     ytt_max_output_mib: int = Field(default=4, ge=1)

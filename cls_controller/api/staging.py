@@ -26,11 +26,11 @@ Step = Annotated[int | str, PlainValidator(_checked_step, json_schema_input_type
 
 class RolloutSpec(Written):
     steps: list[Step] = Field(default=[], max_length=50)
-    """How many instances have the edit after each step: a number or a percentage. A last step of 100% is implied."""
+    """How many instances have the edit after each step: a number, or a share rounded up. A last 100% is implied."""
     bake: Duration = "0s"
-    """How long each step is watched after its instances have settled."""
+    """How long each step, the last included, is watched after its instances have settled."""
     max_failures: int = Field(default=0, ge=0)
-    """How many instances the edit may turn Failed."""
+    """How many instances the edit may turn Failed, over all steps."""
     on_failure: Literal["halt", "rollback"] = "halt"
     """Whether one failure too many leaves the instances as they are, or returns them to the completed revision."""
 

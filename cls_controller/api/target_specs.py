@@ -16,7 +16,7 @@ class SecretRef(Written):
     namespace: str = ""
     """By default the config's."""
     key: str = ""
-    """The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."""
+    """The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."""
 
 
 class KubeConfig(Written):
@@ -28,11 +28,11 @@ class MaestroConfig(Written):
     endpoint: str
     """Maestro's gRPC address, as host:port."""
     consumer: str
-    """The consumer that receives the objects."""
+    """The consumer that receives the objects. It must already be registered in Maestro."""
     rest_endpoint: str = ""
-    """Maestro's REST address. Unset: port 8000 of the endpoint's host."""
+    """Maestro's REST address. Unset: port 8000 of the endpoint's host. With a Secret, `https` is implied."""
     source: str = ""
-    """The name under which we publish. Unset: cls-controller."""
+    """The name under which bundles are published. Unset: cls-controller."""
     secret_ref: SecretRef | None = None
     """The Secret with a CA, and a token or a client certificate. Without one, calls are in plaintext."""
 

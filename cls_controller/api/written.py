@@ -8,6 +8,8 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from cls_controller.api.base import Model
 
+MAX_YEARS = 100
+
 Operator = Literal["eq", "ne", "in", "notin", "exists", "notexists"]
 
 
@@ -16,8 +18,8 @@ def parse_duration(text: str) -> timedelta:
         length: timedelta = durationpy.from_str(text)
     except (ValueError, OverflowError):
         raise ValueError("is not a duration; write one such as 90s, 5m or 1h30m") from None
-    if not timedelta(0) <= length <= timedelta(days=36500):
-        raise ValueError("is out of range; write a duration between 0s and 100 years")
+    if not timedelta(0) <= length <= timedelta(days=365 * MAX_YEARS):
+        raise ValueError(f"is out of range; write a duration between 0s and {MAX_YEARS} years")
     return length
 
 

@@ -115,7 +115,7 @@
                   x-kubernetes-preserve-unknown-fields: true
                 vars:
                   type: string
-                  description: A template for a mapping that is computed once a pass.
+                  description: A template for a mapping that is computed once a pass. It cannot read live objects.
                 fragments:
                   type: object
                   description: Named templates, for Jinja2's include or Go's template.
@@ -123,7 +123,7 @@
                     type: string
                 target:
                   type: object
-                  description: Where objects go.
+                  description: 'Where objects go. Unset: the home cluster.'
                   properties:
                     type:
                       type: string
@@ -144,7 +144,7 @@
                           description: By default the config's.
                         key:
                           type: string
-                          description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                          description: The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`.
                       x-kubernetes-preserve-unknown-fields: true
                     kubeConfig:
                       type: object
@@ -162,7 +162,8 @@
                               description: By default the config's.
                             key:
                               type: string
-                              description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                              description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                                `authMethod`.
                           x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-preserve-unknown-fields: true
                     maestroConfig:
@@ -174,13 +175,14 @@
                           description: Maestro's gRPC address, as host:port.
                         consumer:
                           type: string
-                          description: The consumer that receives the objects.
+                          description: The consumer that receives the objects. It must already be registered in Maestro.
                         restEndpoint:
                           type: string
-                          description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host.'
+                          description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host. With a Secret,
+                            `https` is implied.'
                         source:
                           type: string
-                          description: 'The name under which we publish. Unset: cls-controller.'
+                          description: 'The name under which bundles are published. Unset: cls-controller.'
                         secretRef:
                           type: object
                           description: The Secret with a CA, and a token or a client certificate. Without one, calls are in
@@ -194,7 +196,8 @@
                               description: By default the config's.
                             key:
                               type: string
-                              description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                              description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                                `authMethod`.
                           x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-preserve-unknown-fields: true
@@ -223,7 +226,8 @@
                             description: By default the config's.
                           key:
                             type: string
-                            description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                            description: The key of the kubeconfig, token or key file, if it is not the usual one for the
+                              `authMethod`.
                         x-kubernetes-preserve-unknown-fields: true
                       kubeConfig:
                         type: object
@@ -241,7 +245,8 @@
                                 description: By default the config's.
                               key:
                                 type: string
-                                description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                                description: The key of the kubeconfig, token or key file, if it is not the usual one for
+                                  the `authMethod`.
                             x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
                       maestroConfig:
@@ -253,13 +258,14 @@
                             description: Maestro's gRPC address, as host:port.
                           consumer:
                             type: string
-                            description: The consumer that receives the objects.
+                            description: The consumer that receives the objects. It must already be registered in Maestro.
                           restEndpoint:
                             type: string
-                            description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host.'
+                            description: 'Maestro''s REST address. Unset: port 8000 of the endpoint''s host. With a Secret,
+                              `https` is implied.'
                           source:
                             type: string
-                            description: 'The name under which we publish. Unset: cls-controller.'
+                            description: 'The name under which bundles are published. Unset: cls-controller.'
                           secretRef:
                             type: object
                             description: The Secret with a CA, and a token or a client certificate. Without one, calls are
@@ -273,7 +279,8 @@
                                 description: By default the config's.
                               key:
                                 type: string
-                                description: 'The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`.'
+                                description: The key of the kubeconfig, token or key file, if it is not the usual one for
+                                  the `authMethod`.
                             x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
@@ -285,7 +292,7 @@
                     properties:
                       name:
                         type: string
-                        description: Templates see the answer as lookups.<name>.
+                        description: Templates see the answer as `lookups.<name>`.
                       when:
                         type: array
                         description: Rules over the subject. While one fails, nothing is asked and the lookup is absent.
@@ -312,15 +319,17 @@
                         properties:
                           url:
                             type: string
-                            description: Values printed into it are escaped, and only the config's `values` can give the host.
+                            description: The URL of a GET. Printed values are escaped, and only the config's own text and
+                              `values` can give the host.
                           headers:
                             type: object
-                            description: Sent with the GET.
+                            description: Sent with the GET. `Accept` is `application/json` unless you set it.
                             additionalProperties:
                               type: string
                           cacheFor:
                             type: string
-                            description: 'How long one answer serves every instance. Default: 5m.'
+                            description: 'How long one answer serves every instance that sends the same URL and headers. Default:
+                              5m.'
                         x-kubernetes-preserve-unknown-fields: true
                       kubernetes:
                         type: object
@@ -346,7 +355,7 @@
                               type: string
                           target:
                             type: string
-                            description: The cluster to ask. By default the home cluster.
+                            description: Which of the config's `targets` to ask. By default the home cluster.
                         x-kubernetes-preserve-unknown-fields: true
                       ytt:
                         type: object
@@ -367,7 +376,7 @@
                                 description: By default the subject's, else the config's.
                               path:
                                 type: string
-                                description: A folder or a file inside the archive.
+                                description: A folder or a file inside the archive. By default its root.
                             x-kubernetes-preserve-unknown-fields: true
                           values:
                             type: string
@@ -412,7 +421,8 @@
                         description: For people.
                       template:
                         type: string
-                        description: Yields any number of YAML documents.
+                        description: Yields YAML documents. An object that names no namespace goes to the subject's, else
+                          the config's.
                       ytt:
                         type: object
                         description: 'In place of a template: the output of ytt.'
@@ -432,7 +442,7 @@
                                 description: By default the subject's, else the config's.
                               path:
                                 type: string
-                                description: A folder or a file inside the archive.
+                                description: A folder or a file inside the archive. By default its root.
                             x-kubernetes-preserve-unknown-fields: true
                           values:
                             type: string
@@ -464,7 +474,8 @@
                           x-kubernetes-preserve-unknown-fields: true
                       dependsOn:
                         type: array
-                        description: Resources that must be ready first. Meanwhile, what exists is kept.
+                        description: Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts
+                          as ready.
                         items:
                           type: string
                       readyWhen:
@@ -590,8 +601,8 @@
                               none deletes it. One of: owned, retained, shared. Default: owned.'
                           prune:
                             type: string
-                            description: 'Whether pruning needs approval. Unset, it does for data that the subject did not
-                              ask to lose. One of: approve, auto.'
+                            description: 'Whether pruning needs approval. Unset: only for data that the subject did not ask
+                              to lose. One of: approve, auto.'
                         x-kubernetes-preserve-unknown-fields: true
                     x-kubernetes-preserve-unknown-fields: true
                 statusConditions:
@@ -615,10 +626,12 @@
                     x-kubernetes-preserve-unknown-fields: true
                 statusFields:
                   type: string
-                  description: A template for a mapping that is merged into the report's metadata.
+                  description: A template for a mapping that is merged into the report's metadata, or a Kubernetes subject's
+                    status.
                 timeout:
                   type: string
-                  description: 'How long an instance may stay unsettled before it is Failed. Default: 1h.'
+                  description: 'How long an instance may stay unsettled before it is Failed. It can still recover. Default:
+                    1h.'
                 mode:
                   type: string
                   description: '`observe` records what would change, and writes to no target, subject or backend. One of:
@@ -628,23 +641,25 @@
                   description: Stop all writes to targets.
                 deletionPolicy:
                   type: string
-                  description: 'What deleting this config does to its objects. One of: Orphan, Delete. Default: Orphan.'
+                  description: 'With `Delete`, deleting this config deletes its objects. One of: Orphan, Delete. Default:
+                    Orphan.'
                 rollout:
                   type: object
                   description: 'Takes an edit to the fleet in steps. Unset: to all instances at once.'
                   properties:
                     steps:
                       type: array
-                      description: 'How many instances have the edit after each step: a number or a percentage. A last step
-                        of 100% is implied.'
+                      description: 'How many instances have the edit after each step: a number, or a share rounded up. A last
+                        100% is implied.'
                       items:
                         x-kubernetes-int-or-string: true
                     bake:
                       type: string
-                      description: 'How long each step is watched after its instances have settled. Default: 0s.'
+                      description: 'How long each step, the last included, is watched after its instances have settled. Default:
+                        0s.'
                     maxFailures:
                       type: integer
-                      description: How many instances the edit may turn Failed.
+                      description: How many instances the edit may turn Failed, over all steps.
                     onFailure:
                       type: string
                       description: 'Whether one failure too many leaves the instances as they are, or returns them to the
@@ -744,16 +759,17 @@
                       properties:
                         steps:
                           type: array
-                          description: 'How many instances have the edit after each step: a number or a percentage. A last
-                            step of 100% is implied.'
+                          description: 'How many instances have the edit after each step: a number, or a share rounded up.
+                            A last 100% is implied.'
                           items:
                             x-kubernetes-int-or-string: true
                         bake:
                           type: string
-                          description: 'How long each step is watched after its instances have settled. Default: 0s.'
+                          description: 'How long each step, the last included, is watched after its instances have settled.
+                            Default: 0s.'
                         maxFailures:
                           type: integer
-                          description: How many instances the edit may turn Failed.
+                          description: How many instances the edit may turn Failed, over all steps.
                         onFailure:
                           type: string
                           description: 'Whether one failure too many leaves the instances as they are, or returns them to

@@ -148,7 +148,7 @@ _crds: [{
 								}
 								"vars": {
 									"type":        "string"
-									"description": "A template for a mapping that is computed once a pass."
+									"description": "A template for a mapping that is computed once a pass. It cannot read live objects."
 								}
 								"fragments": {
 									"type":        "object"
@@ -159,7 +159,7 @@ _crds: [{
 								}
 								"target": {
 									"type":        "object"
-									"description": "Where objects go."
+									"description": "Where objects go. Unset: the home cluster."
 									"properties": {
 										"type": {
 											"type":        "string"
@@ -183,7 +183,7 @@ _crds: [{
 												}
 												"key": {
 													"type":        "string"
-													"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+													"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 												}
 											}
 											"x-kubernetes-preserve-unknown-fields": true
@@ -206,7 +206,7 @@ _crds: [{
 														}
 														"key": {
 															"type":        "string"
-															"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+															"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 														}
 													}
 													"x-kubernetes-preserve-unknown-fields": true
@@ -224,15 +224,15 @@ _crds: [{
 												}
 												"consumer": {
 													"type":        "string"
-													"description": "The consumer that receives the objects."
+													"description": "The consumer that receives the objects. It must already be registered in Maestro."
 												}
 												"restEndpoint": {
 													"type":        "string"
-													"description": "Maestro's REST address. Unset: port 8000 of the endpoint's host."
+													"description": "Maestro's REST address. Unset: port 8000 of the endpoint's host. With a Secret, `https` is implied."
 												}
 												"source": {
 													"type":        "string"
-													"description": "The name under which we publish. Unset: cls-controller."
+													"description": "The name under which bundles are published. Unset: cls-controller."
 												}
 												"secretRef": {
 													"type":        "object"
@@ -248,7 +248,7 @@ _crds: [{
 														}
 														"key": {
 															"type":        "string"
-															"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+															"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 														}
 													}
 													"x-kubernetes-preserve-unknown-fields": true
@@ -287,7 +287,7 @@ _crds: [{
 													}
 													"key": {
 														"type":        "string"
-														"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+														"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
@@ -310,7 +310,7 @@ _crds: [{
 															}
 															"key": {
 																"type":        "string"
-																"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+																"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -328,15 +328,15 @@ _crds: [{
 													}
 													"consumer": {
 														"type":        "string"
-														"description": "The consumer that receives the objects."
+														"description": "The consumer that receives the objects. It must already be registered in Maestro."
 													}
 													"restEndpoint": {
 														"type":        "string"
-														"description": "Maestro's REST address. Unset: port 8000 of the endpoint's host."
+														"description": "Maestro's REST address. Unset: port 8000 of the endpoint's host. With a Secret, `https` is implied."
 													}
 													"source": {
 														"type":        "string"
-														"description": "The name under which we publish. Unset: cls-controller."
+														"description": "The name under which bundles are published. Unset: cls-controller."
 													}
 													"secretRef": {
 														"type":        "object"
@@ -352,7 +352,7 @@ _crds: [{
 															}
 															"key": {
 																"type":        "string"
-																"description": "The key that holds the kubeconfig. Unset: `kubeconfig`, else `config`."
+																"description": "The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -372,7 +372,7 @@ _crds: [{
 										"properties": {
 											"name": {
 												"type":        "string"
-												"description": "Templates see the answer as lookups.<name>."
+												"description": "Templates see the answer as `lookups.<name>`."
 											}
 											"when": {
 												"type":        "array"
@@ -407,18 +407,18 @@ _crds: [{
 												"properties": {
 													"url": {
 														"type":        "string"
-														"description": "Values printed into it are escaped, and only the config's `values` can give the host."
+														"description": "The URL of a GET. Printed values are escaped, and only the config's own text and `values` can give the host."
 													}
 													"headers": {
 														"type":        "object"
-														"description": "Sent with the GET."
+														"description": "Sent with the GET. `Accept` is `application/json` unless you set it."
 														"additionalProperties": {
 															"type": "string"
 														}
 													}
 													"cacheFor": {
 														"type":        "string"
-														"description": "How long one answer serves every instance. Default: 5m."
+														"description": "How long one answer serves every instance that sends the same URL and headers. Default: 5m."
 													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
@@ -452,7 +452,7 @@ _crds: [{
 													}
 													"target": {
 														"type":        "string"
-														"description": "The cluster to ask. By default the home cluster."
+														"description": "Which of the config's `targets` to ask. By default the home cluster."
 													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
@@ -479,7 +479,7 @@ _crds: [{
 															}
 															"path": {
 																"type":        "string"
-																"description": "A folder or a file inside the archive."
+																"description": "A folder or a file inside the archive. By default its root."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -542,7 +542,7 @@ _crds: [{
 											}
 											"template": {
 												"type":        "string"
-												"description": "Yields any number of YAML documents."
+												"description": "Yields YAML documents. An object that names no namespace goes to the subject's, else the config's."
 											}
 											"ytt": {
 												"type":        "object"
@@ -566,7 +566,7 @@ _crds: [{
 															}
 															"path": {
 																"type":        "string"
-																"description": "A folder or a file inside the archive."
+																"description": "A folder or a file inside the archive. By default its root."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -611,7 +611,7 @@ _crds: [{
 											}
 											"dependsOn": {
 												"type":        "array"
-												"description": "Resources that must be ready first. Meanwhile, what exists is kept."
+												"description": "Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts as ready."
 												"items": {
 													"type": "string"
 												}
@@ -776,7 +776,7 @@ _crds: [{
 													}
 													"prune": {
 														"type":        "string"
-														"description": "Whether pruning needs approval. Unset, it does for data that the subject did not ask to lose. One of: approve, auto."
+														"description": "Whether pruning needs approval. Unset: only for data that the subject did not ask to lose. One of: approve, auto."
 													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
@@ -813,11 +813,11 @@ _crds: [{
 								}
 								"statusFields": {
 									"type":        "string"
-									"description": "A template for a mapping that is merged into the report's metadata."
+									"description": "A template for a mapping that is merged into the report's metadata, or a Kubernetes subject's status."
 								}
 								"timeout": {
 									"type":        "string"
-									"description": "How long an instance may stay unsettled before it is Failed. Default: 1h."
+									"description": "How long an instance may stay unsettled before it is Failed. It can still recover. Default: 1h."
 								}
 								"mode": {
 									"type":        "string"
@@ -829,7 +829,7 @@ _crds: [{
 								}
 								"deletionPolicy": {
 									"type":        "string"
-									"description": "What deleting this config does to its objects. One of: Orphan, Delete. Default: Orphan."
+									"description": "With `Delete`, deleting this config deletes its objects. One of: Orphan, Delete. Default: Orphan."
 								}
 								"rollout": {
 									"type":        "object"
@@ -837,18 +837,18 @@ _crds: [{
 									"properties": {
 										"steps": {
 											"type":        "array"
-											"description": "How many instances have the edit after each step: a number or a percentage. A last step of 100% is implied."
+											"description": "How many instances have the edit after each step: a number, or a share rounded up. A last 100% is implied."
 											"items": {
 												"x-kubernetes-int-or-string": true
 											}
 										}
 										"bake": {
 											"type":        "string"
-											"description": "How long each step is watched after its instances have settled. Default: 0s."
+											"description": "How long each step, the last included, is watched after its instances have settled. Default: 0s."
 										}
 										"maxFailures": {
 											"type":        "integer"
-											"description": "How many instances the edit may turn Failed."
+											"description": "How many instances the edit may turn Failed, over all steps."
 										}
 										"onFailure": {
 											"type":        "string"
@@ -977,18 +977,18 @@ _crds: [{
 											"properties": {
 												"steps": {
 													"type":        "array"
-													"description": "How many instances have the edit after each step: a number or a percentage. A last step of 100% is implied."
+													"description": "How many instances have the edit after each step: a number, or a share rounded up. A last 100% is implied."
 													"items": {
 														"x-kubernetes-int-or-string": true
 													}
 												}
 												"bake": {
 													"type":        "string"
-													"description": "How long each step is watched after its instances have settled. Default: 0s."
+													"description": "How long each step, the last included, is watched after its instances have settled. Default: 0s."
 												}
 												"maxFailures": {
 													"type":        "integer"
-													"description": "How many instances the edit may turn Failed."
+													"description": "How many instances the edit may turn Failed, over all steps."
 												}
 												"onFailure": {
 													"type":        "string"
