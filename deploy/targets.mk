@@ -73,8 +73,10 @@ install: $(STAMP) ## Create only the CRDs and NAMESPACE, for run
 run: $(STAMP) ## Serve the current kube context from here, with a local Temporal unless TEMPORAL_ADDRESS is set
 	CONFIG_NAMESPACE=$(NAMESPACE) $(BIN)/python -m deploy.run $(ARGS)
 
-generate: $(STAMP) ## Bring the chart's copies, deploy/install.yaml and Timoni's objects up to date
+generate: $(STAMP) ## Update the chart's copies, deploy/install.yaml, Timoni's objects, the schema and the docs' tables
 	$(BIN)/python -m deploy.generate
+	$(BIN)/python -m clsctl schema > schemas/controllerconfig.json
+	$(BIN)/python -m docs.generate
 
 build-installer: $(STAMP) ## Write dist/install.yaml for IMG and NAMESPACE
 	@mkdir -p dist

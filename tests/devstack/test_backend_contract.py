@@ -1,6 +1,6 @@
 """What the controller relies on in the CLS backend. The stand-in must be no kinder than the real one.
 
-These run against the stand-in, or against a real backend if CLS_BACKEND_URL is set: see docs/local-stack.md.
+These run against the stand-in, or against a real backend if CLS_BACKEND_URL is set: see tests/README.md.
 """
 
 import base64

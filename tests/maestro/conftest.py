@@ -1,4 +1,4 @@
-"""With MAESTRO_ENDPOINT set, these tests run against a real Maestro. docs/maestro.md lists the variables."""
+"""With MAESTRO_ENDPOINT set, these tests run against a real Maestro. tests/README.md lists the variables."""
 
 import os
 from contextlib import AsyncExitStack
