@@ -1,15 +1,13 @@
 """`clsctl test` and `clsctl schema`, for those who write configs. Neither needs a service."""
 
 import json
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from cls_controller.api.errors import SetupError
 from clsctl.terminal import say, tell
-
-if TYPE_CHECKING:
-    from pathlib import Path
 
 TEST_EPILOG = "Example: clsctl test examples/dns-subzone"
 SCHEMA_EPILOG = "Example: clsctl schema > controllerconfig.json"
@@ -37,7 +35,7 @@ def run_tests(
     raise typer.Exit(1 if failed else 0)
 
 
-def _passes(case: "Path", update: bool) -> bool:
+def _passes(case: Path, update: bool) -> bool:
     from cls_controller.preview.differences import compare
     from cls_controller.templates import write_yaml
     from clsctl.cases import expectation_of, run_case

@@ -5,24 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cls_controller.api.base import Json, dig
+from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, SetupError
-from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.subjects import Present
 from cls_controller.api.triggers import BACKEND_KINDS
 from cls_controller.configs.parsing import suggest
-from cls_controller.configs.program import Program
-from cls_controller.preview.rehearsal import rehearse
+from cls_controller.configs.program import LookupProgram, Program
+from cls_controller.preview.file_world import first_pass, given_answer
 from cls_controller.subjects.backend.shapes import cluster_subject, nodepool_subject
 from cls_controller.subjects.kubernetes.shapes import object_subject
 from clsctl.files import read_config, read_mapping
+from clsctl.offline import OFFLINE_UID, is_object, live_objects, offline_ref
 from clsctl.offline import check as check_config
-from clsctl.offline import is_object, live_objects
 
 FOLDER = "cases"
 EXPECTED = ".expected.yaml"
 _INPUTS = ("cluster", "nodepool", "statuses", "object", "resources", "lookups")
-_UID = "00000000-0000-4000-8000-000000000000"
 _CINCINNATI = "https://updates.example/graph"
 """Nothing is sent, and a case must not depend on the settings of whoever runs it."""
 
@@ -63,14 +61,13 @@ def run_case(case: Path) -> Json:
     if problems or not program:
         raise SetupError("\n".join(problems))
     live = live_objects(str(case), inputs.get("resources", {}), program)
+
+    def answer(lookup: LookupProgram, request: Json) -> Any:
+        return given_answer(inputs.get("lookups", {}), lookup, "add it under `lookups`")
+
     try:
         subject = _subject(program, inputs)
-        ref = InstanceRef(
-            namespace=dig(document.body, "metadata", "namespace") or "cls-system",
-            config=document.body["metadata"]["name"],
-            subject=SubjectRef(kind=program.trigger, id=_UID),
-        )
-        return asyncio.run(rehearse(ref, program, subject, live, inputs.get("lookups", {})))
+        return asyncio.run(first_pass(offline_ref(document.body, program), program, subject, live, answer))
     except ControllerError as error:
         raise SetupError(f"{case}: {error}") from None
 
@@ -98,4 +95,4 @@ def _subject(program: Program, inputs: Json) -> Present:
     body = inputs["object"]
     if not is_object(body, kind):
         raise SetupError(f"`object` is not a {kind} with a name")
-    return object_subject({**body, "metadata": {"uid": _UID, "generation": 1, **body["metadata"]}})
+    return object_subject({**body, "metadata": {"uid": OFFLINE_UID, "generation": 1, **body["metadata"]}})

@@ -1,25 +1,30 @@
 """`validate` and `render`, which need no service."""
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cls_controller.api.base import API_VERSION, Json, dig
 from cls_controller.api.errors import ConfigProblem, ControllerError, InvalidConfig, NotYet, SetupError, TextError
+from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.subjects import Present
 from cls_controller.api.triggers import BACKEND_KINDS
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.parsing import suggest, without_delivery
-from cls_controller.configs.program import Program
+from cls_controller.configs.program import LookupProgram, Program
 from cls_controller.configs.revisions import completed, has_no_work
-from cls_controller.preview.dry_render import DryRender, Unanswered, dry_render
 from cls_controller.subjects.backend.shapes import cluster_subject, nodepool_subject
 from cls_controller.subjects.backend.unserved import unserved_fields
 from cls_controller.subjects.kubernetes.shapes import object_subject
 from cls_controller.targets.registry import undeliverable
 from clsctl.files import Document, read_config, read_mapping
 
+if TYPE_CHECKING:
+    from cls_controller.preview.file_world import Rendered
+
+OFFLINE_UID = "00000000-0000-4000-8000-000000000000"
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _TOP_FIELDS = ("apiVersion", "kind", "metadata", "spec", "status")
 
@@ -71,7 +76,11 @@ def render_files(
     lookups: str = "",
     object_file: str = "",
     ytt_sources: Sequence[str] = (),
-) -> DryRender:
+) -> "Rendered":
+    # Imported here, so that `validate` does not load the steps of a pass.
+    from cls_controller.preview.file_world import Unanswered, given_answer, render_templates
+    from clsctl.local_ytt import LocalSources
+
     document = read_config(config)
     try:
         program = _compile(without_delivery(document.body.get("spec")))
@@ -81,19 +90,21 @@ def render_files(
         subject = _backend_subject(program.trigger, cluster, nodepool, statuses)
     else:
         subject = _object_subject(program.trigger, object_file)
-    live = _live_objects(resources, program) if resources else {}
-    ytt = None
-    if ytt_sources:
-        # It loads the settings, which is slow.
-        from clsctl.local_ytt import LocalSources
+    live = live_objects(resources, read_mapping(resources), program) if resources else {}
+    ytt = LocalSources(ytt_sources, program) if ytt_sources else None
+    answers = read_mapping(lookups) if lookups else {}
 
-        ytt = LocalSources(ytt_sources, program)
+    def answer(lookup: LookupProgram, request: Json) -> Any:
+        if lookup.kind == "ytt" and ytt and (rendered := ytt(lookup.name, request)):
+            return rendered
+        fix = "give its templates' folder with --ytt-source" if lookup.kind == "ytt" else ""
+        return given_answer(answers, lookup, fix)
+
     try:
-        return dry_render(program, subject, live, read_mapping(lookups) if lookups else {}, ytt)
+        return asyncio.run(render_templates(offline_ref(document.body, program), program, subject, live, answer))
     except Unanswered as error:
         fix = f"add it to {lookups}" if lookups else "give --lookups a file that maps each name to its answer"
-        error.fix = error.fix or fix
-        raise
+        raise SetupError(error.problem, fix=error.fix or fix) from None
     except NotYet as error:
         error.fix = "give what it waits for with --statuses or --resources"
         raise
@@ -103,6 +114,12 @@ def render_files(
             raise
         path = ("spec", "resources", names.index(error.resource), "template")
         raise SetupError(document.locate(ConfigProblem(path, error.problem, error.fix, error.line))) from None
+
+
+def offline_ref(config: Json, program: Program) -> InstanceRef:
+    namespace, name = dig(config, "metadata", "namespace") or "cls-system", dig(config, "metadata", "name")
+    subject = SubjectRef(kind=program.trigger, id=OFFLINE_UID)
+    return InstanceRef(namespace=str(namespace), config=str(name), subject=subject)
 
 
 def is_object(body: Json, kind: str) -> bool:
@@ -143,10 +160,6 @@ def _answer_in(file: str, route: str) -> Iterator[Json]:
         yield body
     except ControllerError as error:
         raise SetupError(f"{file}: {error.problem}", fix=f"save the backend's answer to GET {route} there") from None
-
-
-def _live_objects(file: str, program: Program) -> dict[str, list[Json]]:
-    return live_objects(file, read_mapping(file), program)
 
 
 def live_objects(file: str, given: Json, program: Program) -> dict[str, list[Json]]:

@@ -1,11 +1,13 @@
 """What a candidate config would do to the whole fleet. Nothing is written."""
 
 import asyncio
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import Interruption
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint, Inbox
@@ -13,11 +15,13 @@ from cls_controller.api.previews import Preview
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.triggers import Trigger
 from cls_controller.configs.compiling import compile_config
+from cls_controller.configs.program import Program
 from cls_controller.fleet.accepting import revision_of
 from cls_controller.preview.dry_pass import dry_pass
-from cls_controller.preview.dry_runtime import DryKeys
 from cls_controller.preview.grouping import Group, Member, grouped
 from cls_controller.reconcile.runtime import Runtime
+from cls_controller.store.configs import Revisions
+from cls_controller.store.key import KeyStore
 
 ATTEMPTS = 3
 
@@ -43,8 +47,16 @@ async def diff_fleet(
     revision = revision_of(config, settings.cincinnati_base_url)
     trigger = Trigger.model_validate(revision.spec["trigger"])
     config.status = ConfigStatus(revision=revision.name, trigger=trigger.subject_kind, subjects=trigger)
-    programs = {revision.name: compile_config(revision.spec)}
-    runtime = replace(runtime, keys=DryKeys(runtime.home, settings.config_namespace, runtime.instances))
+    candidate = compile_config(revision.spec)
+
+    class WithCandidate(Revisions):
+        async def program(self, name: str) -> Program:
+            return candidate if name == revision.name else await super().program(name)
+
+    # Where the first pass would generate the installation key, a diff uses one that is never saved.
+    unsaved = InstallationKey(secrets.token_bytes(32))
+    keys = KeyStore(runtime.home, settings.config_namespace, runtime.instances, unsaved)
+    runtime = replace(runtime, keys=keys, revisions=WithCandidate(runtime.home, settings.config_namespace))
 
     fleet = {each.spec.subject: (each, Hint()) async for each in runtime.instances.all(config=name)}
     paused = sum(instance.spec.paused for instance, _ in fleet.values())
@@ -55,7 +67,7 @@ async def diff_fleet(
 
     async def preview(instance: Instance, hint: Hint, attempt: int = 1) -> Member:
         try:
-            return (await dry_pass(runtime, instance, config, Inbox(hint=hint), programs)).member
+            return (await dry_pass(runtime, instance, config, Inbox(hint=hint))).member
         except Interruption as error:
             if attempt < ATTEMPTS:
                 await asyncio.sleep(attempt / 2)

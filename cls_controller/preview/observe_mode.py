@@ -10,13 +10,13 @@ from cls_controller.outcomes.phases import note
 from cls_controller.preview.differences import in_brief
 from cls_controller.preview.dry_pass import DryPass, dry_pass
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 
 _LEARNT = {"subject_name", "cluster_id", "locator", "organization"}
 _OVER = Outcome(phase=Phase.DELETED, reason=Reason.NOTHING_TO_OBSERVE, summary="there is nothing left to observe")
 
 
-async def preview(runtime: Runtime, state: Pass) -> Pass:
+async def preview(runtime: World, state: Pass) -> Pass:
     record = await Record.load(runtime, state.ref)
     config = await runtime.configs.get(state.ref.config)
     # A new instance has not taken in what the run holds for it, such as a pause.

@@ -7,6 +7,7 @@ from cls_controller.api.errors import ControllerError
 from cls_controller.api.passes import Hint, Inbox, Pass
 from cls_controller.api.refs import InstanceRef
 from cls_controller.outcomes.phases import HEALTHY
+from cls_controller.preview.driver import run_pass
 from cls_controller.preview.passes import STEPS
 from cls_controller.reconcile.evaluate import evaluate_record
 from cls_controller.reconcile.memo import Memo
@@ -34,8 +35,7 @@ async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint:
             if (phase := record.status.phase) not in HEALTHY:
                 return False
             state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
-            while state.next:
-                state = await STEPS[state.next](runtime, state)
+            state = await run_pass(runtime, state, STEPS)
     except (_NotJustReading, ControllerError):
         return False
     return state.settled and state.outcome is not None and state.outcome.phase == phase

@@ -1,7 +1,8 @@
 """The third step: deliver the resources in order, then prune."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
@@ -18,14 +19,14 @@ from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.delivery import Destination, Prepared, deliver, destination_of, intend, prepare
 from cls_controller.reconcile.live_objects import read_resource
 from cls_controller.reconcile.render import learn_without_reading, wanted_manifests
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed
 from cls_controller.reconcile.versioned_delivery import Versioned
 from cls_controller.reconcile.versions import is_versioned
 
 
-async def apply(runtime: Runtime, state: Pass) -> Pass:
+async def apply(runtime: World, state: Pass) -> Pass:
     context = await Context.resume(runtime, state)
     application = Application(context)
     context.status.applied_revision = context.revision
@@ -33,7 +34,7 @@ async def apply(runtime: Runtime, state: Pass) -> Pass:
         await context.answer_lookups()
         await application.deliver_all()
         state = state.then("observe", applied=True)
-        await application.prune_all()
+        await application.with_brake(application.prune_all)
     except Interruption:
         raise
     except ControllerError as error:
@@ -59,7 +60,8 @@ class Application:
         self.status = context.status
         self.inventory = context.record.inventory
         self.resources = {resource.name: resource for resource in context.program.resources}
-        self.waiting: dict[str, NotYet] = {}
+        self.waiting = context.waiting
+        self.looks_ahead = context.runtime.looks_ahead
         self.prepared: dict[str, Prepared] = {}
         self.claims: dict[object, str] = {}
         self.rival: OwnedByAnother | None = None
@@ -72,13 +74,14 @@ class Application:
         self._follow_policies()
         note_emptied(context)
         await rebuild(context)
-        await self._prepare_ahead()
+        if not context.runtime.instead_of_delivery:
+            await self._prepare_ahead()
         delivered = []
         try:
             for name, resource in self.resources.items():
                 with concerning(name):
                     try:
-                        await self._deliver(resource)
+                        await self.with_brake(partial(self._deliver, resource))
                         delivered.append(name)
                     except NotYet as wait:
                         wait.resource = name
@@ -88,10 +91,12 @@ class Application:
                 raise min(self.waiting.values(), key=lambda wait: not isinstance(wait, NeedsApproval))
         except Interruption:
             raise
-        except ControllerError:
+        except ControllerError as error:
             # Old versions must not pile up behind a long wait or failure. All else that is dropped stays for now.
             with suppress(ControllerError):
                 await self._prune_history(delivered)
+            if self.looks_ahead and self.waiting and isinstance(error, NotYet):
+                return
             raise
         self.status.applied_generation = context.subject.generation
         if self.status.draws and not self.status.draws.origin:
@@ -111,6 +116,18 @@ class Application:
         # Only now, so that undoing an edit whose pruning is held runs no Job again.
         self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
         accept_emptied(self.context)
+
+    async def with_brake(self, work: Callable[[], Awaitable[None]]) -> None:
+        """A preview notes what the brake holds, approves it in memory, and does the work again."""
+        try:
+            await work()
+        except NeedsApproval:
+            if not self.looks_ahead:
+                raise
+            spec = self.context.record.spec
+            self.context.braked.update(each.what for each in self.status.awaiting)
+            spec.approved = [*spec.approved, *(each.id for each in self.status.awaiting)]
+            await work()
 
     def finish(self) -> None:
         self.inventory.sort(list(self.resources))
@@ -164,6 +181,9 @@ class Application:
         if resource.reads_live or not context.renderer.unmet(resource.when, {}):
             self._await_dependencies(resource)
         manifests = await wanted_manifests(context, resource)
+        if manifests and context.runtime.instead_of_delivery:
+            context.live[name] = context.runtime.instead_of_delivery(name, manifests)
+            return
         note_inputs(context, resource, manifests)
         if not manifests:
             self._drop(name)
@@ -215,8 +235,9 @@ class Application:
         return name not in self.waiting and (health is None or health.state == "ready")
 
     def _await_dependencies(self, resource: ResourceProgram) -> None:
+        """A diff ignores `dependsOn`: it affects timing, not content."""
         for name in resource.spec.depends_on:
-            if not self._is_ready(name):
+            if not self.looks_ahead and not self._is_ready(name):
                 health = self.context.health.get(name)
                 why = f": {health.summary}" if health and health.summary else ""
                 raise NotYet(f"waits for the resource {name}{why}", reason=Reason.DEPENDENCY_NOT_READY)
@@ -224,10 +245,7 @@ class Application:
     def _drop(self, name: str) -> None:
         self.inventory.drop(lambda entry: entry.resource == name)
         if version := self.status.versions.get(name):
-            self.status.versions = {
-                **self.status.versions,
-                name: version.model_copy(update={"unwanted": True}),
-            }
+            self.status.versions = self.status.versions | {name: version.model_copy(update={"unwanted": True})}
 
     def _await_inputs(self, entry: Entry) -> None:
         """Hold pruning while a report or resource that the template reads is out of date: the object may come back."""
@@ -246,10 +264,13 @@ class Application:
             if name != resource.name and resource.reads(name) and not self._is_ready(name)
         ]
         if behind:
-            with concerning(resource.name):
-                raise NotYet(
-                    f"keeps what it no longer renders until {behind[0]} is up to date", reason=Reason.PRUNE_WAITING
-                )
+            problem = f"keeps what it no longer renders until {behind[0]} is up to date"
+            wait = NotYet(problem, reason=Reason.PRUNE_WAITING)
+            wait.resource = resource.name
+            if not self.looks_ahead:
+                raise wait
+            self.waiting[resource.name] = wait
+            self.inventory.want_again(entry)
 
     def _is_history(self, entry: Entry) -> bool:
         version = self.status.versions.get(entry.resource)

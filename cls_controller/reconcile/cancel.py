@@ -6,14 +6,14 @@ from cls_controller.api.passes import Inbox, Outcome, Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.outcomes.commands import take_in
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 
 _CANCELLED = Outcome(
     phase=Phase.CANCELLED, reason=Reason.CANCELLED, summary="the run was cancelled; the next event starts afresh"
 )
 
 
-async def cancel(runtime: Runtime, state: Pass) -> Pass:
+async def cancel(runtime: World, state: Pass) -> Pass:
     """Record the cancellation, with any deletion or pause that was signalled but not yet stored."""
     record = await Record.load(runtime, state.ref)
     take_in(record.instance, state.inbox or Inbox(), utc_now())

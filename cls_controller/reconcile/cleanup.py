@@ -18,14 +18,14 @@ from cls_controller.reconcile.deletion.gate import Cause
 from cls_controller.reconcile.deletion.pruning import blocked_by, remove
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
 
 # Cleanup needs no installation key, so a lost key cannot keep a deleted cluster's objects alive.
 _NO_KEY = InstallationKey(b"")
 
 
-async def cleanup(runtime: Runtime, state: Pass) -> Pass:
+async def cleanup(runtime: World, state: Pass) -> Pass:
     record = await Record.load(runtime, state.ref)
     status = record.status
     if state.inbox and not record.spec.locator:

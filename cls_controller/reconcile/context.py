@@ -1,12 +1,11 @@
 """What the steps of one pass share, and how a step that lacks it gets it back."""
 
-from datetime import datetime
 from typing import Any
 
 from cls_controller.api.base import Json, utc_now
 from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.draws import Draws
-from cls_controller.api.errors import ControllerError, Interruption, TransientError
+from cls_controller.api.errors import ControllerError, Interruption, NotYet, TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Inputs
 from cls_controller.api.passes import Outcome, Pass
@@ -21,7 +20,7 @@ from cls_controller.outcomes.following import revision_for
 from cls_controller.outcomes.phases import outcome_of, shorten
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 
 MAX_WARNINGS = 10
 
@@ -52,7 +51,7 @@ class Context:
         self.namespace = subject.namespace or record.ref.namespace
         self.held = subject.held and (self.status.witnessed or not subject.reference)
         self._asked = False
-        self.now = self.clock()
+        self.now = self.runtime.fixed_time or utc_now()
 
         record.spec.subject_name, record.spec.cluster_id = subject.name, subject.cluster_id
         self.status.key_fingerprint = key.fingerprint
@@ -68,6 +67,10 @@ class Context:
         """By resource, the version of the templates that it fetched."""
         self.live: dict[str, list[Json]] = {}
         self.health: dict[str, Health] = {}
+        self.waiting: dict[str, NotYet] = {}
+        self.braked: set[str] = set()
+        """In a preview, the objects whose deletion the brake would hold."""
+        self.error: ControllerError | None = None
         self.resource_inputs: dict[str, Inputs] = {}
         self.answer_digests: dict[str, str] = {}
         self.emptied: list[str] = []
@@ -93,9 +96,9 @@ class Context:
         return cls(record, revision, program, subject, key, reread=reread, marker=marker)
 
     @classmethod
-    async def resume(cls, runtime: Runtime, state: Pass) -> "Context":
+    async def resume(cls, runtime: World, state: Pass) -> "Context":
         if context := runtime.memo.take(state, cls):
-            context.now = context.clock()
+            context.now = runtime.fixed_time or utc_now()
             return context
         if state.unsaved:
             raise Superseded("the pass moved to another worker before it was recorded")
@@ -131,9 +134,6 @@ class Context:
     def inputs(self) -> str:
         return digest([self.reports_read, self.subject.seen(self.owner.key)])
 
-    def clock(self) -> datetime:
-        return utc_now()
-
     def follow_draws(self) -> None:
         """After `status.draws` has changed, all that was rendered with the old seeds is out of date."""
         if self.renderer.draw_from(self.status.draws or Draws()):
@@ -141,6 +141,8 @@ class Context:
 
     async def look_up(self, lookup: LookupProgram, live: LiveObjects) -> Any:
         request = self.renderer.request(lookup, live, self.record.ref.namespace)
+        if self.runtime.answers:
+            return self.runtime.answers(lookup, request)
         return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, self.reads))
 
     async def answer_lookups(self) -> None:
@@ -160,6 +162,7 @@ class Context:
         """Skip to observing. The error's detail travels on the instance, so that it stays out of history."""
         if isinstance(error, Interruption):
             raise error
+        self.error = error
         return await self.stop(state, outcome_of(error), error.detail)
 
     async def stop(self, state: Pass, halt: Outcome, detail: str) -> Pass:

@@ -22,7 +22,7 @@ from cls_controller.reconcile.deletion.evidence import Patience, Verdict, approv
 from cls_controller.reconcile.placement import is_slow, quick_steps
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.predecessors import succeed_vanished_subject, yield_to_successors
 
 _NO_CONFIG = Outcome(
@@ -50,7 +50,7 @@ _UNCONFIRMED = Outcome(
 )
 
 
-async def evaluate(runtime: Runtime, state: Pass) -> Pass:
+async def evaluate(runtime: World, state: Pass) -> Pass:
     if state.ref.namespace != runtime.settings.config_namespace or not runtime.settings.serves(state.ref.config):
         return state.then(None, outcome=_NOT_SERVED, settled=True)
     record, config = await asyncio.gather(Record.load(runtime, state.ref), runtime.configs.get(state.ref.config))

@@ -18,7 +18,7 @@ from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.learning import finish_learning, learn_before_reading
 from cls_controller.reconcile.live_objects import read_resource
 from cls_controller.reconcile.render import learn_without_reading
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Assessment:
     report: Report
 
 
-async def observe(runtime: Runtime, state: Pass) -> Pass:
+async def observe(runtime: World, state: Pass) -> Pass:
     assessment = await assess(await Context.resume(runtime, state), state)
     state = state.then("report", outcome=assessment.outcome)
     runtime.memo.leave(state, assessment)

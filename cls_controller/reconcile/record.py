@@ -9,11 +9,11 @@ from cls_controller.objects.inventory import Inventory
 from cls_controller.objects.neighbours import INDEXED
 from cls_controller.outcomes.commands import requests_digest
 from cls_controller.outcomes.phases import SETTLED, note
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 
 
 class Record:
-    def __init__(self, runtime: Runtime, instance: Instance) -> None:
+    def __init__(self, runtime: World, instance: Instance) -> None:
         self.runtime = runtime
         self.instance = instance
         self.ref = instance.ref
@@ -22,7 +22,7 @@ class Record:
         self._remember()
 
     @classmethod
-    async def load(cls, runtime: Runtime, ref: InstanceRef) -> "Record":
+    async def load(cls, runtime: World, ref: InstanceRef) -> "Record":
         return cls(runtime, await runtime.instances.get(ref) or Instance.new(ref))
 
     @property

@@ -13,11 +13,11 @@ from cls_controller.configs.program import LookupProgram, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.preconditions import closed_gate
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.predecessors import succeed_resource
 
 
-async def render(runtime: Runtime, state: Pass) -> Pass:
+async def render(runtime: World, state: Pass) -> Pass:
     context = await Context.resume(runtime, state)
     try:
         if context.program.lookups:

@@ -12,11 +12,11 @@ from cls_controller.outcomes.following import note_health
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.observe import Assessment, assess
 from cls_controller.reconcile.pace import is_watched
-from cls_controller.reconcile.runtime import Runtime
+from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.versions import next_due
 
 
-async def report(runtime: Runtime, state: Pass) -> Pass:
+async def report(runtime: World, state: Pass) -> Pass:
     assessment = runtime.memo.take(state, Assessment) or await assess(await Context.resume(runtime, state), state)
     context, outcome, detail = assessment.context, assessment.outcome, assessment.detail
     status, program = context.status, context.program

@@ -1,11 +1,17 @@
 """Everything that steps reach the world through."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Protocol
 
+from cls_controller.api.base import Json
+from cls_controller.api.config import Config
+from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import TransientError
+from cls_controller.api.instance import Instance
+from cls_controller.api.inventory import ObjectKey
 from cls_controller.api.lookups import LookupSource
 from cls_controller.api.passes import Hint
 from cls_controller.api.reasons import Reason
@@ -14,6 +20,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import SubjectKind
 from cls_controller.api.targets import Targets
 from cls_controller.api.triggers import BACKEND_KINDS
+from cls_controller.configs.program import LookupProgram, Program
 from cls_controller.lookups.registry import LOOKUP_TYPES
 from cls_controller.reconcile.memo import Memo
 
@@ -24,20 +31,55 @@ if TYPE_CHECKING:
     from cls_controller.store.key import KeyStore
 
 Wake = Callable[[InstanceRef, Hint], Awaitable[None]]
+Answers = Callable[[LookupProgram, Json], Any]
+"""Answers a lookup, given its rendered request."""
 
 
-@dataclass(frozen=True)
-class Runtime:
+class ConfigSource(Protocol):
+    async def get(self, name: str) -> Config | None: ...
+
+
+class RevisionSource(Protocol):
+    async def program(self, name: str) -> Program: ...
+    async def migrate(self, instance: Instance, otherwise: str) -> None: ...
+
+
+class KeySource(Protocol):
+    async def get(self, fingerprint: str = "", /) -> InstallationKey: ...
+
+
+class InstanceStore(Protocol):
+    async def get(self, ref: InstanceRef) -> Instance | None: ...
+    async def save(self, instance: Instance) -> None: ...
+    async def delete(self, instance: Instance) -> None: ...
+    async def ask_for_pass(self, instance: Instance) -> None: ...
+    async def namesakes(self, instance: Instance) -> list[Instance]: ...
+    async def names_of_cluster(self, cluster: str) -> list[str]: ...
+    async def around(
+        self, instance: Instance, clusters: Collection[str], container: ObjectKey, *, holders_only: bool = False
+    ) -> list[Instance]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class World:
+    """What a pass needs. Only previews set the fields that have a default."""
+
     settings: Settings
-    home: "KubeClient"
-    configs: "Configs"
-    revisions: "Revisions"
-    instances: "Instances"
-    keys: "KeyStore"
+    configs: ConfigSource
+    revisions: RevisionSource
+    instances: InstanceStore
+    keys: KeySource
     subjects: Mapping[str, SubjectKind]
     targets: Targets
     lookups: Mapping[str, LookupSource]
     memo: Memo
+    fixed_time: datetime | None = None
+    answers: Answers | None = None
+    """Used in place of `lookups`."""
+    looks_ahead: bool = False
+    """`apply` goes on past waits and the brake, so that a diff shows the deletions behind them."""
+    instead_of_delivery: Callable[[str, list[Json]], list[Json]] | None = None
+    """Takes a resource's name and manifests, and returns the objects that later templates see."""
 
     def subject_kind(self, kind: str) -> SubjectKind:
         """Any kind but the backend's is a Kubernetes one."""
@@ -45,6 +87,17 @@ class Runtime:
         if name not in self.subjects:
             raise TransientError(f"no {kind} can be read", fix="set API_BASE_URL", reason=Reason.UNKNOWN_SUBJECT_KIND)
         return self.subjects[name]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime(World):
+    """The live world. Rollouts, the starter and commands also need its client and the whole stores."""
+
+    home: "KubeClient"
+    configs: "Configs"
+    revisions: "Revisions"
+    instances: "Instances"
+    keys: "KeyStore"
 
 
 @asynccontextmanager

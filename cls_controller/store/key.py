@@ -18,10 +18,14 @@ CACHE_SECONDS = 60
 
 
 class KeyStore:
-    def __init__(self, client: KubeClient, namespace: str, instances: Instances) -> None:
+    def __init__(
+        self, client: KubeClient, namespace: str, instances: Instances, unsaved: InstallationKey | None = None
+    ) -> None:
         self._client = client
         self._namespace = namespace
         self._instances = instances
+        self._unsaved = unsaved
+        """Returned in place of generating a key."""
         self._key: InstallationKey | None = None
         self._read_at = 0.0
         self._reading = asyncio.Lock()
@@ -47,6 +51,8 @@ class KeyStore:
 
     async def _generate(self) -> InstallationKey:
         if not await self._instances.any_exist():
+            if self._unsaved:
+                return self._unsaved
             body = {
                 "metadata": {"name": SECRET_NAME},
                 "immutable": True,

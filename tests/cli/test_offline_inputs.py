@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cls_controller.api.base import API_VERSION
-from tests.support.world import config_map
+from tests.support.world import config_map, job
 
 CLUSTER = {"id": "6f1c2a9e-3b7d-4e58-9a10-c4d2e8f7b601", "name": "alpha", "generation": 1, "spec": {}}
 RENDER = ("render", "c.json", "-o", "json")
@@ -42,6 +42,22 @@ def test_kubernetes_subject_comes_from_object_and_needs_no_cluster(clsctl):
     assert json.loads(clsctl(*RENDER, "--object", "book.yaml")[1])[0]["data"] == {"title": "Emma"}
     assert "give one with --object" in clsctl(*RENDER)[2]
     assert "cluster.json: it is not a Book" in clsctl(*RENDER, "--object", "cluster.json")[2]
+
+
+def test_later_template_sees_the_namespace_that_an_object_would_get(clsctl):
+    save(config_map("a"), config_map("b", {"beside": "{{ resources.a.metadata.namespace }}"}))
+    code, out, err = clsctl(*RENDER, "--cluster", "cluster.json")
+    assert (code, err) == (0, "")
+    first, second = json.loads(out)
+    assert (first["metadata"], second["data"]) == ({"name": "alpha-a"}, {"beside": "cls-system"})
+
+
+def test_render_waits_for_no_precondition_or_dependency(clsctl):
+    unmet = [{"field": "spec.infraID", "operator": "exists"}]
+    save(job("a"), config_map("b", dependsOn=["a"]), preconditions=unmet)
+    code, out, err = clsctl(*RENDER, "--cluster", "cluster.json")
+    assert (code, [each["kind"] for each in json.loads(out)]) == (0, ["Job", "ConfigMap"])
+    assert err.startswith("warning: a precondition would hold this back: ")
 
 
 def test_cluster_config_asks_for_its_cluster(clsctl):

@@ -43,7 +43,6 @@ from cls_controller.objects.inventory import Inventory
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.outcomes.phases import outcome_of
 from cls_controller.preview.differences import in_brief
-from cls_controller.preview.dry_render import dry_render
 from cls_controller.reconcile.conditions import checked_fields, raw_statuses, render_condition
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.delivery import intend
@@ -61,6 +60,7 @@ from clsctl.devstack.go_programs import YTT
 from clsctl.files import read_mapping
 from starter.events import parse_event
 from tests.lookups.site import respond, serving
+from tests.support.offline import dry_render
 from tests.ytt.sources import member, packed
 
 DEFAULTS = Settings.model_construct()

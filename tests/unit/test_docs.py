@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from cls_controller.api.config import ConfigSpec
 from cls_controller.api.settings import Settings
 from cls_controller.configs.compiling import compile_config
-from cls_controller.preview.dry_render import dry_render
 from cls_controller.subjects.backend.shapes import cluster_subject
 from cls_controller.templates import read_yaml
 from docs.generate import BLOCK, generated_pages, tables
 from docs.limit_tables import LIMITS
+from tests.support.offline import dry_render
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
