@@ -21,17 +21,20 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _PLAIN_KEY = re.compile(r"[\w-]+")
 
 
-def difference_of(change: Change, marker: Marker, *, held: bool = False, knows_before: bool = True) -> Difference:
-    """Unless it `knows_before` what the live objects' secrets are, only those of their texts show that we rendered."""
+def difference_of(change: Change, marker: Marker, *, held: bool = False, knows_old_secrets: bool = True) -> Difference:
+    """Without `knows_old_secrets`, an old value is shown only if it cannot hold a secret."""
     action, fields, manifest, scrub = change.action, [], None, marker.scrub
     secret = change.key[:2] == ("", "Secret")
     if change.before and change.after:
-        before, after = _shown(marker.live(change.before, blind=not knows_before)), _shown(marker.live(change.after))
+        before, after = (
+            _shown(marker.live(change.before, blind=not knows_old_secrets)),
+            _shown(marker.live(change.after)),
+        )
         for path, old, new in compare(within(before, after) if change.partial else before, after):
-            # They are compared first, or a changed secret would look unchanged.
+            # Mask after comparing, or a changed secret would look unchanged.
             if secret and path.startswith(("data", "stringData")):
                 old, new = _masked(old, f"{MASK} (before)"), _masked(new, f"{MASK} (after)")
-            old = scrub(old) if knows_before else _hidden(old, scrub)
+            old = scrub(old) if knows_old_secrets else _hidden(old, scrub)
             fields.append(FieldChange(path=scrub.key(path), before=old, after=scrub(new)))
         if action == "change" and not fields:
             action = "relabel"
@@ -43,7 +46,7 @@ def difference_of(change: Change, marker: Marker, *, held: bool = False, knows_b
 
 
 def in_brief(preview: Preview) -> list[str]:
-    """Names and paths only, and few enough for an instance to hold. What destroys comes first."""
+    """Up to 50 lines of names and paths, to store on an instance. Deletions and replacements come first."""
     ordered = sorted(preview.differences, key=lambda each: each.action not in ("delete", "replace"))
     lines = [
         f"{each.action} {each.object}: {', '.join(field.path for field in each.fields)}".removesuffix(": ")
@@ -79,7 +82,7 @@ def compare(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, Any,
 
 
 def within(value: Any, shape: Any) -> Any:
-    """Only what `shape` speaks of, so that a server's defaults do not look like removals."""
+    """Keep only the fields that `shape` has, so that a server's defaults do not look like removals."""
     if isinstance(value, dict) and isinstance(shape, dict):
         return {key: within(item, shape[key]) for key, item in value.items() if key in shape}
     if isinstance(value, list) and isinstance(shape, list) and len(value) == len(shape):
@@ -97,7 +100,7 @@ def _in_same_order(old: Json, new: Json) -> bool:
 
 
 def _hidden(value: Any, scrub: Scrubber) -> Any:
-    """Nothing of a marked text, since we cannot tell which part of it is the secret."""
+    """Redact a marked text whole, since we cannot tell which part of it is the secret."""
     if isinstance(value, dict):
         return {scrub.key(key): _hidden(item, scrub) for key, item in value.items()}
     if isinstance(value, list):

@@ -56,13 +56,13 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
 
     marker = context.renderer.marker if context else Marker(Scrubber())
     scrub = marker.scrub
-    knows_before = await _learn_old_secrets(context, instance, dry) if context else True
+    knows_old_secrets = await _learn_old_secrets(context, instance, dry) if context else True
     braked = context.braked if context else set()
     message = scrub(message_of(stop, detail)) if stop and stop.phase != Phase.DELETED else ""
     failed = stop is not None and (stop.phase in ERRORS or stop.reason == Reason.DELETION_BLOCKED)
     preview = Preview(
         differences=[
-            difference_of(each, marker, held=deselected or str(each.key) in braked, knows_before=knows_before)
+            difference_of(each, marker, held=deselected or str(each.key) in braked, knows_old_secrets=knows_old_secrets)
             for each in dry.targets.changes
         ],
         waiting={name: scrub(str(wait)) for name, wait in context.waiting.items()} if context else {},
@@ -72,23 +72,23 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
     )
     after = context.record.instance if context else dry.instances.instance
     name = dry.subjects_seen[-1].name if dry.subjects_seen else after.spec.subject_name or after.spec.subject.id
-    member = Member(after.spec.subject, name, preview, _own_texts(dry, after, name))
+    member = Member(after.spec.subject, name, preview, _placeholders(dry, after, name))
     return DryPass(member, state, after, dry.instances.deleted)
 
 
 async def _learn_old_secrets(context: Context, instance: Instance, dry: DryWorld) -> bool:
-    """The pass has seen only what would be written. Returns whether the secrets in what it replaces are known too."""
+    """Learn the secrets in the objects that the pass would overwrite. Returns whether all are known."""
     replaced = [each.before for each in dry.targets.changes if each.before and each.after]
     if not replaced:
         return True
     known = await learn_as_applied(context, instance)
     context.renderer.marker.read(replaced)
-    # What a secret was made into together with an earlier spec cannot be worked out again.
+    # A value derived from a secret and an earlier spec of the subject cannot be computed again.
     behind = instance.status.applied_generation not in (0, context.subject.generation)
     return known and not (behind and context.renderer.scrub.in_use)
 
 
-def _own_texts(dry: DryWorld, instance: Instance, name: str) -> dict[str, str]:
+def _placeholders(dry: DryWorld, instance: Instance, name: str) -> dict[str, str]:
     spec, status = instance.spec, instance.status
     moments = [*status.timestamps.values(), *(int(each.started.timestamp()) for each in status.versions.values())]
     own = dict.fromkeys(map(str, moments), "<timestamp>")

@@ -90,7 +90,7 @@ class DrySubjects:
 
 
 class _Target:
-    """Turns each write into changes. They stand in for the writes in what follows."""
+    """Records each write as a change. Later calls see the changes as if they had been made."""
 
     def __init__(self, inner: Target, changes: dict[ObjectKey, Change]) -> None:
         self._inner = inner
@@ -100,7 +100,7 @@ class _Target:
         self.search, self.look_up, self.inherited = inner.search, inner.look_up, inner.inherited
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
-        return await self._inner.prepare(self._foreseeing(unit), last)
+        return await self._inner.prepare(self._with_foreseen(unit), last)
 
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         gone = {key: each for key, each in self._changes.items() if each.action == "delete"}
@@ -114,7 +114,7 @@ class _Target:
         return previewed.observed
 
     async def preview(self, unit: Unit, prepared: Observed) -> Previewed:
-        return await self._inner.preview(self._foreseeing(unit), prepared)
+        return await self._inner.preview(self._with_foreseen(unit), prepared)
 
     async def seal(self, owner: Owner, observed: Observed) -> Observed:
         return observed
@@ -137,7 +137,7 @@ class _Target:
     async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
         await self.remove(owner, receipt, (), [tracked.key for tracked in receipt.objects])
 
-    def _foreseeing(self, unit: Unit) -> Unit:
+    def _with_foreseen(self, unit: Unit) -> Unit:
         holders = [each.after for key, each in self._changes.items() if each.after and holds_others(key[:2])]
         return replace(unit, foreseen=holders)
 

@@ -23,44 +23,46 @@ async def explain(runtime: Runtime, instance: Instance) -> Explanation:
     config = await runtime.configs.get(instance.spec.config)
     revision = instance.status.revision or (config.status.revision if config else "")
     program = None
-    # If it is missing, building the context fails in the same way, and that is told.
+    # If it is missing, building the context fails in the same way, and that error is shown.
     with suppress(ControllerError):
         program = await runtime.revisions.program(revision) if revision else None
-    told = as_recorded(instance, config, program, runtime.settings.prefixed(instance.ref.path))
+    explanation = as_recorded(instance, config, program, runtime.settings.prefixed(instance.ref.path))
     record = Record(runtime, instance.model_copy(deep=True))
     try:
         subject = await record.read_subject()
         if not isinstance(subject, Present) or not revision:
-            told.notes.append(f"as last recorded, since {'the subject is gone' if revision else 'no config is valid'}")
-            return told
+            explanation.notes.append(
+                f"as last recorded, since {'the subject is gone' if revision else 'no config is valid'}"
+            )
+            return explanation
         context = await Context.build(record, revision, subject)
     except ControllerError as error:
-        told.notes.append(f"as last recorded, since {error}")
-        return told
+        explanation.notes.append(f"as last recorded, since {error}")
+        return explanation
 
     if subject.generation != instance.status.generation:
-        told.notes.append(f"the subject is now at generation {subject.generation}")
-    await _ask_lookups(context, told)
-    # Nothing is put into words before all secrets are known.
+        explanation.notes.append(f"the subject is now at generation {subject.generation}")
+    await _ask_lookups(context, explanation)
+    # Read everything first, so that all secrets are known before any message is written.
     failures = await _read_all(context)
-    for resource, state in zip(context.program.resources, told.resources, strict=False):
+    for resource, state in zip(context.program.resources, explanation.resources, strict=False):
         _describe(context, resource, state, failures.get(resource.name))
-    told.preconditions = [_check(context, *each) for each in gates_of(context.program)]
-    told.live = True
-    return told
+    explanation.preconditions = [_check(context, *each) for each in gates_of(context.program)]
+    explanation.live = True
+    return explanation
 
 
-async def _ask_lookups(context: Context, told: Explanation) -> None:
-    """As in a pass, not from behind a closed gate: they may depend on what it guards."""
+async def _ask_lookups(context: Context, explanation: Explanation) -> None:
+    """As in a pass, lookups are asked only if the preconditions hold: they may depend on them."""
     if all(_check(context, *each).met is not False for each in gates_of(context.program)):
         try:
             await context.answer_lookups()
         except ControllerError as error:
-            told.notes.append(context.safe(f"lookups cannot be asked from here: {error}"))
+            explanation.notes.append(context.safe(f"lookups cannot be asked from here: {error}"))
 
 
 async def _read_all(context: Context) -> dict[str, ControllerError]:
-    """Gives, by resource, why it could not be read."""
+    """Returns the error of each resource that could not be read."""
     failures = {}
     with suppress(Interruption):
         await learn_without_reading(context)

@@ -1,4 +1,4 @@
-"""Putting together the subjects to which the same would happen."""
+"""Grouping the subjects whose previews are the same."""
 
 import json
 import re
@@ -17,8 +17,8 @@ class Member:
     subject: SubjectRef
     name: str
     preview: Preview
-    own: Mapping[str, str] = field(default_factory=dict)
-    """Texts that are this subject's own, each with the placeholder that stands for it."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """From a text specific to this subject, such as its name, to the placeholder shown in a group."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def grouped(members: Iterable[Member]) -> list[Group]:
 
 
 def _generalized(member: Member) -> Preview:
-    texts = sorted(filter(None, member.own), key=len, reverse=True)
+    texts = sorted(filter(None, member.placeholders), key=len, reverse=True)
     words = re.compile(rf"(?<![0-9A-Za-z])(?:{'|'.join(map(re.escape, texts)) or '(?!)'})(?![0-9A-Za-z])")
 
     def general(value: Any) -> Any:
@@ -50,13 +50,13 @@ def _generalized(member: Member) -> Preview:
             return {general(key): general(item) for key, item in value.items()}
         if isinstance(value, list):
             return [general(item) for item in value]
-        return words.sub(lambda match: member.own[match[0]], value) if isinstance(value, str) else value
+        return words.sub(lambda match: member.placeholders[match[0]], value) if isinstance(value, str) else value
 
     preview = member.preview
     differences = [
         each.model_copy(
             update={
-                # Earlier versions are named for moments that nothing records any more.
+                # The names of earlier versions hold timestamps that the instance no longer records.
                 "object": _TIMESTAMP.sub("<timestamp>", general(each.object)),
                 "fields": [one.model_copy(update={name: general(value) for name, value in one}) for one in each.fields],
                 "manifest": general(each.manifest),

@@ -1,4 +1,4 @@
-"""The step that follows `evaluate` in observe mode: a dry pass, of which only the instance learns."""
+"""The step that follows `evaluate` in observe mode: a dry pass, whose result is saved only on the instance."""
 
 from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config
@@ -12,14 +12,16 @@ from cls_controller.preview.dry_pass import DryPass, dry_pass
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
 
-_LEARNT = {"subject_name", "cluster_id", "locator", "organization"}
-_OVER = Outcome(phase=Phase.DELETED, reason=Reason.NOTHING_TO_OBSERVE, summary="there is nothing left to observe")
+_SUBJECT_FIELDS = {"subject_name", "cluster_id", "locator", "organization"}
+_NOTHING_LEFT = Outcome(
+    phase=Phase.DELETED, reason=Reason.NOTHING_TO_OBSERVE, summary="there is nothing left to observe"
+)
 
 
 async def preview(runtime: World, state: Pass) -> Pass:
     record = await Record.load(runtime, state.ref)
     config = await runtime.configs.get(state.ref.config)
-    # A new instance has not taken in what the run holds for it, such as a pause.
+    # A new instance does not yet record the commands that the run holds, such as a pause.
     take_in(record.instance, state.inbox or Inbox(), utc_now())
     dry = await dry_pass(runtime, record.instance, config, state.inbox or Inbox())
     # The subject cannot be read yet, so the run keeps its event and asks again.
@@ -27,11 +29,11 @@ async def preview(runtime: World, state: Pass) -> Pass:
         return state.then(None, outcome=dry.state.outcome)
 
     state = state.then(None, inbox=None, settled=True)
-    if _is_over(record.instance, config, dry):
+    if _has_nothing_left(record.instance, config, dry):
         await record.end()
-        return state.then(None, outcome=_OVER)
+        return state.then(None, outcome=_NOTHING_LEFT)
     if not record.instance.stored:
-        # The key is generated only while no instance exists.
+        # Generate the key before saving: it is generated only while no instance exists.
         await runtime.keys.get()
     found = dry.member.preview
     if found.error:
@@ -43,7 +45,7 @@ async def preview(runtime: World, state: Pass) -> Pass:
     if found.waiting:
         summary += f"; {len(found.waiting)} of its resources cannot be previewed yet"
     outcome = Outcome(phase=Phase.OBSERVING, reason=reason, summary=summary)
-    for field in _LEARNT:
+    for field in _SUBJECT_FIELDS:
         setattr(record.spec, field, getattr(dry.instance.spec, field))
     record.status.deleted_at, record.status.differences = dry.instance.status.deleted_at, in_brief(found)
     # Not `save_outcome`, which would post an Event on the subject.
@@ -52,7 +54,7 @@ async def preview(runtime: World, state: Pass) -> Pass:
     return state.then(None, outcome=outcome)
 
 
-def _is_over(instance: Instance, config: Config | None, dry: DryPass) -> bool:
+def _has_nothing_left(instance: Instance, config: Config | None, dry: DryPass) -> bool:
     """An instance that once enforced is kept, since only it knows what must be cleaned up."""
     if instance.status.inventory or instance.status.versions:
         return False

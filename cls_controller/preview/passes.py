@@ -28,5 +28,5 @@ async def run_step(runtime: World, step: StepName, state: Pass) -> Pass:
 
 
 def interrupted(state: Pass, error: ControllerError) -> Pass:
-    """The step could not even record its failure, so whatever that was, the run must go on."""
+    """The step could not record its failure, so the run retries, even after a permanent error."""
     return state.then(None, outcome=outcome_of(error).model_copy(update={"phase": Phase.RETRYING}))

@@ -1,4 +1,4 @@
-"""An instance's record, put into words."""
+"""Explaining an instance from its stored record alone."""
 
 import re
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def _notes(instance: Instance, config: Config | None) -> list[str]:
 
 
 def _gate(status: InstanceStatus, on_fail: str, rule: CompiledRule) -> Gate:
-    """A record keeps values only for the rules that failed, in its detail."""
+    """The record has actual values only for the rules that failed, in `status.detail`."""
     gate = Gate(rule=rule.name, on_fail=on_fail, expected=rule.expected(Scrubber()))
     if status.phase in (Phase.GATED, Phase.SKIPPED):
         claim = rf"expected `?{re.escape(rule.name)}`? {re.escape(gate.expected)}, but (?:it is )?"

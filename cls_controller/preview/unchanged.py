@@ -1,4 +1,4 @@
-"""Proving that a pass would change nothing, by making it with every write forbidden."""
+"""Proving that a pass would change nothing, by running it with every write forbidden."""
 
 from dataclasses import replace
 
@@ -16,17 +16,17 @@ from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.calls import before_each_call
 
 
-class _NotJustReading(Exception):
-    """No ControllerError, so that no step can mistake it for a failure and carry on."""
+class _WriteAttempted(Exception):
+    """Not a ControllerError, so that no step can mistake it for a failure and carry on."""
 
 
 def _refuse_all_but_reads(method: str) -> None:
     if method != "GET":
-        raise _NotJustReading
+        raise _WriteAttempted
 
 
 async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint: Hint) -> bool:
-    """The real steps read everything anew, so this needs no watch and no second idea of what a pass does."""
+    """Runs the real steps, which reread everything, so it needs no watch and cannot disagree with a pass."""
     runtime = replace(runtime, memo=Memo(1))
     try:
         with before_each_call(_refuse_all_but_reads):
@@ -36,6 +36,6 @@ async def is_unchanged(runtime: Runtime, ref: InstanceRef, config: Config, hint:
                 return False
             state = await evaluate_record(record, config, Pass(ref=ref, id="", inbox=Inbox(hint=hint)))
             state = await run_pass(runtime, state, STEPS)
-    except (_NotJustReading, ControllerError):
+    except (_WriteAttempted, ControllerError):
         return False
     return state.settled and state.outcome is not None and state.outcome.phase == phase

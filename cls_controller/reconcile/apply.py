@@ -46,7 +46,7 @@ async def apply(runtime: World, state: Pass) -> Pass:
     context.status.detail, context.status.reads = "", context.reads.made
     application.finish()
     if "apply" in state.quick and runtime.settings.memo_size and context.status.inventory:
-        # `report` follows at once on this worker, and saves anyway. If it never does, that is as a crash would be.
+        # `report` follows at once on this worker, and saves anyway. If it does not, that is like a crash.
         return context.pass_on(state.then("observe", unsaved=True))
     await context.record.save()
     if (context.held or context.subject.held) and not context.status.inventory:
@@ -71,11 +71,11 @@ class Application:
         """Stops at the first error. A resource that waits holds back only what depends on it."""
         context = self.context
         self.status.awaiting = []
-        self._follow_policies()
+        self._update_policies()
         note_emptied(context)
         await rebuild(context)
         if not context.runtime.instead_of_delivery:
-            await self._prepare_ahead()
+            await self._prepare_independent()
         delivered = []
         try:
             for name, resource in self.resources.items():
@@ -92,9 +92,9 @@ class Application:
         except Interruption:
             raise
         except ControllerError as error:
-            # Old versions must not pile up behind a long wait or failure. All else that is dropped stays for now.
+            # Old versions must not pile up behind a long wait or failure. Other dropped objects stay for now.
             with suppress(ControllerError):
-                await self._prune_history(delivered)
+                await self._prune_old_versions(delivered)
             if self.looks_ahead and self.waiting and isinstance(error, NotYet):
                 return
             raise
@@ -107,13 +107,13 @@ class Application:
         for name in gone:
             self._drop(name)
         for entry in self.inventory:
-            if len(entry.wanted) < len(entry.receipt.objects) and not self._is_history(entry):
+            if len(entry.wanted) < len(entry.receipt.objects) and not self._is_old_version(entry):
                 self._await_inputs(entry)
-        self._follow_policies()
-        # Again, since a resource may have inherited meanwhile.
+        self._update_policies()
+        # Check again: a resource may have inherited from a predecessor during delivery.
         note_emptied(self.context)
         await prune(self.context, lambda tracked: bool(tracked.dropped))
-        # Only now, so that undoing an edit whose pruning is held runs no Job again.
+        # Forget versions only after pruning, so that undoing an edit held by the brake reruns no Job.
         self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
         accept_emptied(self.context)
 
@@ -133,13 +133,13 @@ class Application:
         self.inventory.sort(list(self.resources))
         self.context.note_warnings("resources")
 
-    def _follow_policies(self) -> None:
+    def _update_policies(self) -> None:
         self.inventory.follow_policies({name: resource.management for name, resource in self.resources.items()})
 
-    async def _prepare_ahead(self) -> None:
-        """Record the plain units together, so that a first pass stores its intentions once and not for each."""
+    async def _prepare_independent(self) -> None:
+        """Record all independent, unversioned resources at once, so that a first pass saves once for them."""
         context, draws = self.context, self.status.draws
-        # Whatever goes wrong here does so again in the resource's turn, after the earlier ones are applied.
+        # An error here is raised again in the resource's turn, after the earlier ones are applied.
         with suppress(ControllerError):
             for name, resource in self.resources.items():
                 if resource.reads_live or resource.spec.depends_on or name in self.status.versions:
@@ -196,7 +196,7 @@ class Application:
         destination = await destination_of(context, resource)
         inherited = await self._inherit(resource, destination, manifests)
         if inherited:
-            # They may have told of the seeds that they were drawn from.
+            # Render again: the inherited objects may carry the seeds of their random strings.
             manifests = await wanted_manifests(context, resource)
         if is_versioned(resource.management, manifests):
             await Versioned(context, resource, destination).deliver(manifests, inherited)
@@ -272,11 +272,11 @@ class Application:
             self.waiting[resource.name] = wait
             self.inventory.want_again(entry)
 
-    def _is_history(self, entry: Entry) -> bool:
+    def _is_old_version(self, entry: Entry) -> bool:
         version = self.status.versions.get(entry.resource)
         return version is not None and not version.unwanted and 0 < entry.version < version.number
 
-    async def _prune_history(self, resources: list[str]) -> None:
-        history = [entry for entry in self.status.inventory if entry.resource in resources and self._is_history(entry)]
-        keys = {tracked.key for entry in history for tracked in entry.receipt.objects}
+    async def _prune_old_versions(self, resources: list[str]) -> None:
+        old = [each for each in self.status.inventory if each.resource in resources and self._is_old_version(each)]
+        keys = {tracked.key for entry in old for tracked in entry.receipt.objects}
         await prune(self.context, lambda tracked: bool(tracked.dropped) and tracked.key in keys)

@@ -1,4 +1,4 @@
-"""What the steps of one pass share, and how a step that lacks it gets it back."""
+"""What the steps of one pass share, and how a step on another worker rebuilds it."""
 
 from typing import Any
 
@@ -50,7 +50,7 @@ class Context:
         self.key = key
         self.namespace = subject.namespace or record.ref.namespace
         self.held = subject.held and (self.status.witnessed or not subject.reference)
-        self._asked = False
+        self._lookups_asked = False
         self.now = self.runtime.fixed_time or utc_now()
 
         record.spec.subject_name, record.spec.cluster_id = subject.name, subject.cluster_id
@@ -62,7 +62,7 @@ class Context:
         self.reads = PassReads(self.runtime.targets, key, self.renderer.scrub, self.namespace, fresh=reread)
 
         self.rendered: dict[str, list[Json]] = {}
-        """By resource, what `render` found for those that do not read live objects."""
+        """The manifests of each resource that reads no live objects, rendered once in a pass."""
         self.sources: dict[str, str] = {}
         """By resource, the version of the templates that it fetched."""
         self.live: dict[str, list[Json]] = {}
@@ -147,8 +147,8 @@ class Context:
 
     async def answer_lookups(self) -> None:
         """Run the config's lookups, at most once in a pass, even if they fail."""
-        if self.renderer.lookups is None and not self._asked:
-            self._asked = True
+        if self.renderer.lookups is None and not self._lookups_asked:
+            self._lookups_asked = True
             for lookup in self.program.lookups:
                 if not self.renderer.unmet(lookup.when, {}):
                     self.renderer.learn_lookup(lookup.name, await self.look_up(lookup, {}))

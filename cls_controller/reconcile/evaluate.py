@@ -83,7 +83,7 @@ async def evaluate_record(record: Record, config: Config | None, state: Pass) ->
 async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inbox) -> Pass:
     runtime, status, ref = record.runtime, record.status, record.ref
     if config and config.deleting and config.owns_objects:
-        return await _go_with_config(record, config, state)
+        return await _clean_up_for_deleted_config(record, config, state)
     serving = config if config and config.serves(ref.subject.kind) and _follow_trigger(record, config) else None
     if not serving and not record.instance.stored:
         return await record.conclude(state.then(None, inbox=None), _NO_CONFIG)
@@ -100,7 +100,7 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
     if verdict is Verdict.AWAIT_DELETION:
         return await record.conclude(state, _UNCONFIRMED)
     if verdict is Verdict.CLEAN_UP and not isinstance(reading, Present):
-        return await _towards_cleanup(record, config, state, ending_of(reading, record.instance))
+        return await _start_cleanup(record, config, state, ending_of(reading, record.instance))
 
     selector = serving.status.subjects.selector if serving and serving.status.subjects else Selector()
     if serving and isinstance(reading, Present) and not selector.matches(reading.own_labels):
@@ -134,18 +134,18 @@ def _follow_trigger(record: Record, config: Config) -> bool:
     return True
 
 
-async def _go_with_config(record: Record, config: Config, state: Pass) -> Pass:
-    """What the gate holds for a deleted config still goes if the subject is deleted too."""
+async def _clean_up_for_deleted_config(record: Record, config: Config, state: Pass) -> Pass:
+    """If the subject is deleted too, that is the cause, so the brake does not hold its data."""
     await yield_to_successors(record)
     ending: Ending = "configDeleted"
     with suppress(ControllerError):
         reading = await record.read_subject()
         if not isinstance(reading, Present) and (own := ending_of(reading, record.instance)) != "missing":
             ending = own
-    return await _towards_cleanup(record, config, state, ending)
+    return await _start_cleanup(record, config, state, ending)
 
 
-async def _towards_cleanup(record: Record, config: Config | None, state: Pass, ending: Ending) -> Pass:
+async def _start_cleanup(record: Record, config: Config | None, state: Pass, ending: Ending) -> Pass:
     status = record.status
     status.ending = ending
     if ending in ("deleted", "orphaned"):
@@ -202,7 +202,7 @@ async def _read(record: Record, organization: Organization | None) -> Present | 
 async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
     """The subject exists, but no longer matches the selector."""
     status = record.status
-    # A staged edit cannot change the selector. A lost instance does not know under which one it was served.
+    # A staged edit cannot change the selector. A lost instance does not know which selector it matched.
     same_selector = (config.status.revision, config.status.completed_revision)
     by_edit = (status.revision or status.applied_revision) not in same_selector
     if status.inventory and by_edit and not is_approved(record.instance):
@@ -219,9 +219,9 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
             state, Outcome(phase=Phase.AWAITING_APPROVAL, reason=Reason.DESELECTED, summary=summary)
         )
     if not by_edit:
-        return await _towards_cleanup(record, config, state, "deselected")
+        return await _start_cleanup(record, config, state, "deselected")
     # Cleanup may find objects that the empty record does not have.
-    return await _towards_cleanup(record, config, state, "approved" if is_approved(record.instance) else "missing")
+    return await _start_cleanup(record, config, state, "approved" if is_approved(record.instance) else "missing")
 
 
 async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:

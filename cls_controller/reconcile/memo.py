@@ -12,22 +12,22 @@ MAX_AGE_SECONDS = 30
 class Memo:
     def __init__(self, size: int) -> None:
         self._size = size
-        self._held: dict[tuple[str, str | None], tuple[float, object]] = {}
+        self._entries: dict[tuple[str, str | None], tuple[float, object]] = {}
 
     def leave(self, state: Pass, value: object) -> None:
         """Keep a value for the next step only. If a step runs on another worker, the value is out of date."""
         now = time.monotonic()
-        self._held[state.id, state.next] = (now, value)
-        while self._held:
-            oldest = next(iter(self._held))
-            if len(self._held) <= self._size and now - self._held[oldest][0] <= MAX_AGE_SECONDS:
+        self._entries[state.id, state.next] = (now, value)
+        while self._entries:
+            oldest = next(iter(self._entries))
+            if len(self._entries) <= self._size and now - self._entries[oldest][0] <= MAX_AGE_SECONDS:
                 break
-            del self._held[oldest]
+            del self._entries[oldest]
 
     def has(self, state: Pass) -> bool:
-        left, _ = self._held.get((state.id, state.next), (0.0, None))
+        left, _ = self._entries.get((state.id, state.next), (0.0, None))
         return bool(left) and time.monotonic() - left <= MAX_AGE_SECONDS
 
     def take(self, state: Pass, kind: type[T]) -> T | None:
-        left, value = self._held.pop((state.id, state.next), (0.0, None))
+        left, value = self._entries.pop((state.id, state.next), (0.0, None))
         return value if isinstance(value, kind) and time.monotonic() - left <= MAX_AGE_SECONDS else None

@@ -54,10 +54,10 @@ class Record:
             await self.runtime.instances.delete(self.instance)
 
     async def save_outcome(self, outcome: Outcome, detail: str) -> None:
-        is_news = (self.status.phase, self.status.reason) != (outcome.phase, outcome.reason)
+        changed = (self.status.phase, self.status.reason) != (outcome.phase, outcome.reason)
         note(self.status, outcome, detail, utc_now())
         await self.save()
-        if is_news and self.spec.locator:
+        if changed and self.spec.locator:
             await self.kind.announce(self.instance)
 
     async def read_subject(self) -> Present | Missing | Gone:

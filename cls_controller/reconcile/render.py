@@ -1,4 +1,4 @@
-"""The second step: a check that fails before anything is written."""
+"""The second step: render what needs no live object, so that a bad template fails before any write."""
 
 import asyncio
 from contextlib import suppress
@@ -23,12 +23,12 @@ async def render(runtime: World, state: Pass) -> Pass:
         if context.program.lookups:
             await context.answer_lookups()
             if closed := closed_gate(context.renderer):
-                # What the rule found may be an object of ours, which repeats a secret.
+                # The rule's actual value may come from one of our objects, and so quote a secret.
                 await learn_without_reading(context)
                 return await context.stop(state, *closed_gate(context.renderer) or closed)
         for resource in context.program.resources:
             if not resource.reads_live:
-                # Waiting holds back only the resource itself, which `apply` finds out again.
+                # A wait holds back only this resource, and `apply` meets it again.
                 with concerning(resource.name), suppress(NotYet):
                     await wanted_manifests(context, resource)
                 # Rendering never waits, so give other instances their turn.
@@ -39,7 +39,7 @@ async def render(runtime: World, state: Pass) -> Pass:
 
 
 async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[Json]:
-    """As the resource's current version, if it has one, renders them now. None are wanted while `when` is false."""
+    """The resource's manifests, rendered for its current version if it has one. Empty while `when` is false."""
     name = resource.name
     if name in context.rendered:
         return context.rendered[name]
