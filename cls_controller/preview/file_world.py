@@ -82,10 +82,11 @@ class _Target:
 
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         # A unit is recorded before it is applied, and only the record has its resource's name.
+        keys = [tracked.key for tracked in prepared.receipt.objects]
         resource = next(
             entry.resource
             for entry in self.instance.status.inventory
-            if (entry.target, entry.receipt) == (self.address, prepared.receipt)
+            if entry.target == self.address and [tracked.key for tracked in entry.wanted] == keys
         )
         self.applied[resource] = list(unit.documents)
         given = iter(self.given.get(resource, ()))
