@@ -324,7 +324,7 @@ def pause_reason(length):
 def instance_objects(count):
     """In two resources, neither of which is too large alone."""
     status = InstanceStatus()
-    context = SimpleNamespace(status=status, record=SimpleNamespace(inventory=Inventory(status)))
+    context = SimpleNamespace(status=status, record=SimpleNamespace(inventory=Inventory(status)), resource_inputs={})
     for resource, size in (("a", 600), ("b", count - 600)):
         tracked = [Tracked(api_version="v1", kind="Pod", plural="pods", name=f"{resource}{n}") for n in range(size)]
         intend(context, Entry(resource=resource, receipt=Receipt(cluster="c", objects=tracked)))
