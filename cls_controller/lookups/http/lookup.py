@@ -3,7 +3,6 @@
 import asyncio
 import re
 from datetime import timedelta
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
 
 import httpx
@@ -17,6 +16,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.written import parse_duration
 from cls_controller.wire.cache import Cache
 from cls_controller.wire.calls import calling
+from cls_controller.wire.http import fetch, http_client
 
 ANSWERS_KEPT = 256
 MAX_REDIRECTS = 3
@@ -74,38 +74,23 @@ class HttpLookups:
 
     async def _download(self, url: httpx.URL, headers: dict[str, str]) -> bytes:
         # Made on first use, since loading the root certificates is slow.
-        self._http = self._http or httpx.AsyncClient(
-            # A compressed answer could grow past any limit within one chunk.
-            headers={"Accept": "application/json", "Accept-Encoding": "identity"},
-            # One instance's cookie must not travel with another's request.
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            timeout=None,
-        )
+        self._http = self._http or http_client(headers={"Accept": "application/json"}, timeout=None)
         request = self._http.build_request("GET", url, headers=headers)
         for _ in range(MAX_REDIRECTS + 1):
             with calling("lookup", "GET") as call:
-                response = await self._http.send(request, stream=True)
-                call.answered(response.status_code)
-            try:
-                if response.next_request is None:
-                    return await self._body(url, response)
-            finally:
-                await response.aclose()
-            request = response.next_request
-            if _origin(request.url) != _origin(url):
-                raise _failure(url, "redirects to another host, port or scheme", "write the final URL in the config")
-        raise _failure(url, f"redirects more than {MAX_REDIRECTS} times", "write the final URL in the config")
-
-    async def _body(self, url: httpx.URL, response: httpx.Response) -> bytes:
-        if response.status_code != 200:
-            raise _failure(url, f"answered {response.status_code}", "check the URL and the headers")
-        data = bytearray()
-        async for chunk in response.aiter_raw():
-            data += chunk
-            if len(data) > self._max_bytes:
+                status, body, redirect = await fetch(self._http, request, self._max_bytes)
+                call.answered(status)
+            if body is None:
                 problem = f"answered with more than {self._max_bytes} bytes"
                 raise _failure(url, problem, "ask for less, or raise LOOKUP_MAX_BYTES")
-        return bytes(data)
+            if status == 200:
+                return body
+            if redirect is None:
+                raise _failure(url, f"answered {status}", "check the URL and the headers")
+            if _origin(redirect.url) != _origin(url):
+                raise _failure(url, "redirects to another host, port or scheme", "write the final URL in the config")
+            request = redirect
+        raise _failure(url, f"redirects more than {MAX_REDIRECTS} times", "write the final URL in the config")
 
 
 def _check_headers(headers: dict[str, str]) -> None:

@@ -26,8 +26,11 @@ class ArchiveLimits:
 
     def check_size(self, size: int) -> None:
         if size > self.mebibytes * MIB:
-            problem = f"the archive holds more than {self.mebibytes} MiB"
-            raise _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_SOURCE_MIB")
+            raise self.too_large()
+
+    def too_large(self) -> PermanentError:
+        problem = f"the archive holds more than {self.mebibytes} MiB"
+        return _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_SOURCE_MIB")
 
     def check_entries(self, entries: int) -> None:
         if entries > self.entries:

@@ -1,36 +1,39 @@
 """Downloading an artifact from Flux's source-controller."""
 
+import asyncio
 from urllib.parse import urlsplit
 
-import aiohttp
+import httpx
 
 from cls_controller.api.errors import TransientError
 from cls_controller.api.reasons import Reason
-from cls_controller.lookups.sources.archives import ArchiveLimits
+from cls_controller.lookups.sources.archives import MIB, ArchiveLimits
 from cls_controller.lookups.sources.artifacts import Artifact
+from cls_controller.wire.http import fetch, http_client
+from cls_controller.wire.tls import tls_context
 
 DOWNLOAD_SECONDS = 30
 
 
 async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") -> bytes:
     """Verified against its digest. `host` replaces the URL's, which resolves only inside the cluster."""
-    content = bytearray()
-    timeout = aiohttp.ClientTimeout(total=DOWNLOAD_SECONDS, sock_connect=5)
+    timeout = httpx.Timeout(None, connect=5)
     try:
         url = urlsplit(artifact.url)._replace(netloc=host).geturl() if host else artifact.url
-        # The digest is of the bytes as they are stored, whatever encoding a server claims for them.
+        # Raises ValueError for a port above 65535, which httpx would pass on to the socket.
+        _ = urlsplit(url).port
         async with (
-            aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session,
-            session.get(url, headers={"Accept-Encoding": "identity"}, allow_redirects=False) as response,
+            asyncio.timeout(DOWNLOAD_SECONDS),
+            http_client(timeout=timeout, verify=tls_context(), trust_env=False) as client,
         ):
-            if response.status != 200:
-                raise _failed(f"HTTP {response.status}")
-            async for chunk in response.content.iter_any():
-                content += chunk
-                limits.check_size(len(content))
-    except (aiohttp.ClientError, OSError, ValueError) as error:
+            status, archive, _redirect = await fetch(client, client.build_request("GET", url), limits.mebibytes * MIB)
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise _failed(type(error).__name__) from None
-    artifact.verify(archive := bytes(content))
+    if status != 200:
+        raise _failed(f"HTTP {status}")
+    if archive is None:
+        raise limits.too_large()
+    artifact.verify(archive)
     return archive
 
 

@@ -13,6 +13,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.api.reasons import Reason
 from cls_controller.wire.calls import calling
+from cls_controller.wire.http import read_capped
 
 REQUEST_SECONDS = 8
 MAX_ANSWER = 16 * 1024 * 1024
@@ -23,6 +24,8 @@ _NOT_FOUND = {"clusters": "cluster not found", "nodepools": "nodepool not found"
 
 
 class BackendClient:
+    """Uses aiohttp because every pass calls the backend, and httpx takes over six times the CPU for a request."""
+
     def __init__(self, base_url: str, email: str) -> None:
         self._base_url = str(URL(base_url)).rstrip("/")
         self._http = aiohttp.ClientSession(
@@ -42,7 +45,7 @@ class BackendClient:
         code, body = await self._request("GET", path, _REASONS[collection])
         if code == 404 and str(body.get("error") or body.get("code")).lower() == _NOT_FOUND[collection]:
             return None
-        return _accepted("GET", path, code, body, _REASONS[collection])
+        return _accepted(path, code, body, _REASONS[collection])
 
     async def put_status(
         self, collection: str, subject_id: str, report: Json, *, prefix: str = "", method: str = "PUT"
@@ -54,17 +57,14 @@ class BackendClient:
             raise _refusal(method, path, code, Reason.REPORT_FAILED)
 
     async def clusters(self) -> AsyncIterator[Json]:
-        offset, total = 0, 1
+        offset, total, reason = 0, 1, Reason.CLUSTER_LIST_FAILED
         while offset < total:
             path = f"/clusters?limit={PAGE}&offset={offset}"
-            page = _accepted(
-                "GET", path, *await self._request("GET", path, Reason.CLUSTER_LIST_FAILED), Reason.CLUSTER_LIST_FAILED
-            )
+            code, body = await self._request("GET", path, reason)
+            page = _accepted(path, code, body, reason)
             listed, total = page.get("clusters") or [], page.get("total", 0)
             if not isinstance(listed, list) or not isinstance(total, int):
-                raise TransientError(
-                    f"the backend's answer to GET {path} is not a list", reason=Reason.CLUSTER_LIST_FAILED
-                )
+                raise TransientError(f"the backend's answer to GET {path} is not a list", reason=reason)
             if not listed:
                 return
             for cluster in listed:
@@ -74,16 +74,14 @@ class BackendClient:
     async def _request(self, method: str, path: str, reason: Reason, body: Json | None = None) -> tuple[int, Json]:
         content = json.dumps(body).encode() if body else None
         url = URL(self._base_url + path, encoded=True)
-        data = bytearray()
         try:
             with calling("backend", method, path) as call:
                 async with self._http.request(method, url, data=content, allow_redirects=False) as response:
                     call.answered(response.status)
-                    async for chunk in response.content.iter_any():
-                        data += chunk
-                        if len(data) > MAX_ANSWER:
-                            problem = f"the backend's answer to {method} {path} is over {MAX_ANSWER} bytes"
-                            raise TransientError(problem, fix="shrink the subject's spec or reports", reason=reason)
+                    data = await read_capped(response.content.iter_any(), MAX_ANSWER)
+                if data is None:
+                    problem = f"the backend's answer to {method} {path} is over {MAX_ANSWER} bytes"
+                    raise TransientError(problem, fix="shrink the subject's spec or reports", reason=reason)
         except (aiohttp.ClientError, OSError) as error:
             problem = f"the backend does not answer {method} {path} ({type(error).__name__})"
             raise TransientError(problem, fix="check API_BASE_URL, and that the backend runs", reason=reason) from None
@@ -101,10 +99,10 @@ def _path(collection: str, subject_id: str, part: str) -> str:
     return "/".join(filter(None, [f"/{collection}", quote(subject_id, safe=""), part]))
 
 
-def _accepted(method: str, path: str, code: int, body: Json, reason: Reason) -> Json:
+def _accepted(path: str, code: int, body: Json, reason: Reason) -> Json:
     if code == 200 and body:
         return body
-    raise _refusal(method, path, code, reason)
+    raise _refusal("GET", path, code, reason)
 
 
 def _refusal(method: str, path: str, code: int, reason: Reason) -> TransientError:

@@ -2,15 +2,14 @@
 
 import re
 import ssl
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.api.reasons import Reason
+from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context
 
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9._-]*|\[[0-9A-Fa-f:]+\])"
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
@@ -66,21 +65,13 @@ class Access:
 
     def tls_context(self) -> ssl.SSLContext:
         """For REST. Making it also proves that the Secret's certificates can be read."""
+        key_pair = (self.certificate, self.private_key) if self.certificate and self.private_key else None
         try:
-            context = ssl.create_default_context(cadata=self.authority.decode() if self.authority else None)
-        except (ssl.SSLError, ValueError):
+            return tls_context(self.authority, key_pair)
+        except BadAuthority:
             raise _unusable("ca.crt", "certificates in PEM") from None
-        context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
-        if self.certificate and self.private_key:
-            # Python reads a key only from a file.
-            with tempfile.TemporaryDirectory() as folder:
-                pair = Path(folder) / "pair.pem"
-                pair.write_bytes(self.certificate + b"\n" + self.private_key)
-                try:
-                    context.load_cert_chain(pair, password="")
-                except ssl.SSLError:
-                    raise _unusable("tls.crt or tls.key", "a certificate and its unencrypted key, in PEM") from None
-        return context
+        except BadKeyPair:
+            raise _unusable("tls.crt or tls.key", "a certificate and its unencrypted key, in PEM") from None
 
 
 def _unusable(key: str, form: str) -> TransientError:

@@ -22,8 +22,11 @@ from cls_controller.targets.maestro.events import (
     new_event,
 )
 from cls_controller.wire.calls import calling
+from cls_controller.wire.http import fetch, http_client
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
+MAX_ANSWER = 128 * 1024 * 1024
+"""Room for a page of bundles with the largest manifests that the agent takes, and their statuses."""
 PAGE = 100
 _CHANNEL = (
     # Each target has its own connection, and notices soon that Maestro is back.
@@ -45,7 +48,7 @@ class MaestroClient:
         self._seconds = seconds
         self._metadata = (("authorization", f"Bearer {access.token}"),) if access.token else ()
         encrypted = access.rest_url.startswith("https:")
-        self._rest = httpx.AsyncClient(
+        self._rest = http_client(
             base_url=access.rest_url,
             headers=dict(self._metadata) if encrypted else {},
             verify=access.tls_context(),
@@ -129,15 +132,18 @@ class MaestroClient:
         url = self._access.rest_url
         try:
             with calling("maestro", "GET", path) as call:
-                response = await self._rest.get(path, params=query)
-                call.answered(response.status_code)
+                request = self._rest.build_request("GET", path, params=query)
+                code, data, _ = await fetch(self._rest, request, MAX_ANSWER, with_body=(200, 404))
+                call.answered(code)
         except (httpx.HTTPError, OSError) as error:
             raise _unreachable(url, str(error), type(error).__name__) from None
+        if data is None:
+            problem = f"the answer of {url} to GET {path} is over {MAX_ANSWER} bytes"
+            raise TransientError(problem, fix="check restEndpoint, or shrink the bundles", reason=Reason.MAESTRO_ERROR)
         try:
-            body = read_json(response.content)
+            body = read_json(data)
         except ValueError:
             body = None
-        code = response.status_code
         # A proxy, and an unknown route, answer 404 too.
         if isinstance(body, dict) and code == 404 and body.get("code") == "maestro-7":
             return None

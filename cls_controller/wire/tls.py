@@ -1,0 +1,46 @@
+"""The TLS context for a server whose CA and client certificate come from a Secret."""
+
+import os
+import ssl
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class BadAuthority(Exception):
+    """The CA is not a PEM certificate."""
+
+
+class BadKeyPair(Exception):
+    """The client certificate and its key are not PEM, do not match, or need a password."""
+
+
+def tls_context(authority: bytes | None = None, key_pair: tuple[bytes, bytes] | None = None) -> ssl.SSLContext:
+    """Without a CA it trusts the system's roots. `key_pair` is a client certificate and its key."""
+    pem = (authority or b"").decode("ascii", "ignore")
+    if authority and not pem:
+        raise BadAuthority
+    try:
+        context = ssl.create_default_context(cadata=pem or None)
+    except (ssl.SSLError, ValueError):
+        raise BadAuthority from None
+    # As in Go: any given certificate is an anchor, an intermediate too, and it may lack optional extensions.
+    context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
+    if key_pair:
+        with _private_path(key_pair[0]) as certificate, _private_path(key_pair[1]) as key:
+            try:
+                # Without a password, OpenSSL would ask the terminal for one.
+                context.load_cert_chain(certificate, key, password="")
+            except ssl.SSLError:
+                raise BadKeyPair from None
+    return context
+
+
+@contextmanager
+def _private_path(content: bytes) -> Iterator[str]:
+    """`ssl` loads a key only from a path. This one leads to a file with no name, on Linux in memory."""
+    with open(os.memfd_create("key"), "w+b") if sys.platform == "linux" else tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield f"/dev/fd/{file.fileno()}"
