@@ -3,6 +3,7 @@
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome
 from cls_controller.targets.guard import UNREACHABLE
+from cls_controller.wire.buckets import TokenBuckets
 
 BURST = 5
 INTERVAL_SECONDS = 2
@@ -13,14 +14,10 @@ class RetrySpacing:
     """A bucket of tokens for each outage. Its summary names the target, so one outage does not delay another's."""
 
     def __init__(self) -> None:
-        self._booked_until: dict[str, float] = {}
+        self._buckets = TokenBuckets(INTERVAL_SECONDS, BURST, LONGEST_SECONDS)
 
     def book(self, outcome: Outcome, now: float) -> float:
         """Seconds until this retry's turn."""
         if outcome.phase != Phase.RETRYING or outcome.reason not in UNREACHABLE:
             return 0
-        self._booked_until = {each: until for each, until in self._booked_until.items() if until > now}
-        free = BURST * INTERVAL_SECONDS
-        until = min(self._booked_until.get(outcome.summary, now) + INTERVAL_SECONDS, now + free + LONGEST_SECONDS)
-        self._booked_until[outcome.summary] = until
-        return round(max(0, until - now - free), 2)
+        return round(self._buckets.take(outcome.summary, now), 2)

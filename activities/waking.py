@@ -18,6 +18,7 @@ from cls_controller.api.passes import Cause, Hint
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.settings import Settings
+from cls_controller.wire.buckets import TokenBuckets
 from cls_controller.wire.tracing import span, traceparent
 
 RPC_TIMEOUT = timedelta(seconds=10)
@@ -102,11 +103,8 @@ class Paced:
 
     def __init__(self, waker: Waker, rate: float) -> None:
         self._waker = waker
-        self._interval = 1 / rate
-        self._next = 0.0
+        self._bucket = TokenBuckets(interval=1 / rate)
 
     async def __call__(self, ref: InstanceRef, hint: Hint) -> None:
-        now = time.monotonic()
-        self._next, turn = max(self._next, now) + self._interval, self._next
-        await asyncio.sleep(max(0, turn - now))
+        await asyncio.sleep(self._bucket.take(None, time.monotonic()))
         await self._waker.wake(ref, hint)

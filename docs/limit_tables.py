@@ -30,7 +30,7 @@ from cls_controller.targets.maestro import encoding
 from cls_controller.templates import limits
 from cls_controller.templates.jinja import shapes
 from clsctl import files
-from starter import events, floor, pubsub, routing, schedule, ticks
+from starter import events, pubsub, rate_limit, routing, schedule, ticks
 from worker import main as worker
 from workflows import pacing, reconcile, sweep
 
@@ -262,8 +262,8 @@ LIMITS = {
         Limit("A whole sweep", _time(schedule.TIME_LIMIT), "The next sweep starts afresh"),
         Limit(
             "Wakes of one instance that bring no change of its subject",
-            f"A burst of {floor.BURST:,}",
-            f"Merged, and sent once in {_time(floor.INTERVAL_SECONDS)}",
+            f"A burst of {rate_limit.BURST:,}",
+            f"Merged, and sent once in {_time(rate_limit.INTERVAL_SECONDS)}",
         ),
         Limit(
             "Wakes that one worker sends for sweeps and rollouts",
@@ -271,7 +271,7 @@ LIMITS = {
             "They wait",
             "`WAKE_RATE`",
         ),
-        Limit("Wakes that one starter has in flight", f"{floor.MAX_IN_FLIGHT:,}", "They wait"),
+        Limit("Wakes that one starter has in flight", f"{rate_limit.MAX_IN_FLIGHT:,}", "They wait"),
         Limit("Events held, for each subscription", f"{pubsub.MAX_OUTSTANDING:,}", "Pub/Sub keeps the rest"),
         Limit(
             "Ids of accepted events that a starter remembers, for each subscription",

@@ -12,7 +12,7 @@ from cls_controller.objects.fields import MANAGER
 from cls_controller.objects.labels import labels_of
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import CONFIGS
-from starter.retrying import until_done
+from cls_controller.wire.backoff import until_done
 
 log = structlog.get_logger()
 NAME = "ytt-sources"

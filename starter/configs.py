@@ -13,7 +13,7 @@ from cls_controller.api.triggers import Trigger
 from cls_controller.configs.revisions import has_no_work
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
-from starter.retrying import until_done
+from cls_controller.wire.backoff import until_done
 
 log = structlog.get_logger()
 

@@ -20,8 +20,8 @@ from cls_controller.objects.manifests import holds_others
 from cls_controller.outcomes.commands import has_open_request
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
-from starter.floor import Floor
 from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read
+from starter.rate_limit import RateLimit
 from starter.subjects import SubjectWatches
 
 SETTLE_SECONDS = 0.05
@@ -56,11 +56,11 @@ class _Known:
 
 
 class InstanceSource:
-    def __init__(self, runtime: Runtime, floor: Floor, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, runtime: Runtime, rate_limit: RateLimit, tasks: asyncio.TaskGroup) -> None:
         self._settings = runtime.settings
         self._instances = runtime.instances
         self._tasks = tasks
-        self._floor = floor
+        self._rate_limit = rate_limit
         self._known: dict[str, _Known] = {}
         self._by_place: dict[Place, set[str]] = defaultdict(set)
         self._by_cluster: dict[str, set[str]] = defaultdict(set)
@@ -89,7 +89,7 @@ class InstanceSource:
             await asyncio.sleep(SETTLE_SECONDS)
             for name in names:
                 if wake := self._wake_for(name):
-                    self._floor.wake_soon(*wake)
+                    self._rate_limit.wake_soon(*wake)
 
     def _wake_for(self, name: str) -> tuple[InstanceRef, Hint] | None:
         known, changed = self._known.get(name), self._new_subjects.pop(name, None)
@@ -142,13 +142,13 @@ class InstanceSource:
             awaited = known.phase == Phase.PROGRESSING and isinstance(place[0], Applied) and known.seen[place]
             if awaited and self.objects.seen(place) != known.seen[place]:
                 # A waiting instance is seldom writing, so this is somebody else's change and needs no settling.
-                self._floor.wake_soon(known.ref, Hint(reason="object changed", organization=known.organization))
+                self._rate_limit.wake_soon(known.ref, Hint(reason="object changed", organization=known.organization))
             else:
                 asyncio.get_running_loop().call_later(PASS_SECONDS, self._doubt, name)
 
     def _subject_changed(self, ref: InstanceRef, news: Hint | None) -> None:
         if news:
-            self._floor.wake_soon(ref, news)
+            self._rate_limit.wake_soon(ref, news)
         self._new_subjects[ref.name] = ref
         self._doubt(ref.name)
 
@@ -164,7 +164,9 @@ class InstanceSource:
         if before and (after is None or after.objects < before.objects or after.phase != before.phase):
             for other in (self._known[each] for each in self._by_cluster.get(before.cluster_id, ())):
                 if other.awaits_others:
-                    self._floor.wake_soon(other.ref, Hint(reason="neighbour changed", organization=other.organization))
+                    self._rate_limit.wake_soon(
+                        other.ref, Hint(reason="neighbour changed", organization=other.organization)
+                    )
         if after is None:
             return
         self._known[name] = after
@@ -192,7 +194,7 @@ class InstanceSource:
         with suppress(ControllerError):
             await self._instances.save(instance)
         spec = instance.spec
-        self._floor.wake_soon(
+        self._rate_limit.wake_soon(
             instance.ref, Hint(reason="restored", locator=spec.locator, organization=spec.organization)
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import KeyLost
 from cls_controller.reconcile.runtime import Runtime
-from starter.retrying import until_done
+from cls_controller.wire.backoff import until_done
 
 RECHECK_SECONDS = 5
 _STAND_IN = InstallationKey(secrets.token_bytes(32))

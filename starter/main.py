@@ -17,14 +17,14 @@ from cls_controller.api.errors import SetupError
 from cls_controller.api.settings import Settings
 from cls_controller.kube.lease import Lease
 from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.backoff import until_done
 from cls_controller.wire.listening import listening
 from starter.builtins import keep_builtins
 from starter.census import CENSUS
 from starter.configs import ConfigSource
-from starter.floor import Floor
 from starter.instances import InstanceSource
 from starter.push import check_loopback, push_application
-from starter.retrying import until_done
+from starter.rate_limit import RateLimit
 from starter.routing import Router
 from starter.schedule import SweepSchedule
 
@@ -69,13 +69,13 @@ class Starter:
     async def run(self, stop: asyncio.Event) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                floor = Floor(self._waker.wake, tasks)
+                rate_limit = RateLimit(self._waker.wake, tasks)
                 configs = ConfigSource(self._runtime, self._waker, tasks)
                 tasks.create_task(configs.watch.run())
-                tasks.create_task(self._lead(floor, configs))
+                tasks.create_task(self._lead(rate_limit, configs))
                 # Intake ends first, while the rest still serves the handoffs under way.
                 async with AsyncExitStack() as intake:
-                    await self._take_events(Router(self._runtime, configs, floor), intake, tasks)
+                    await self._take_events(Router(self._runtime, configs, rate_limit), intake, tasks)
                     self._configs = configs
                     await stop.wait()
                 raise _Finished
@@ -102,7 +102,7 @@ class Starter:
 
             intake.push_async_callback(stop_pulling)
 
-    async def _lead(self, floor: Floor, configs: ConfigSource) -> None:
+    async def _lead(self, rate_limit: RateLimit, configs: ConfigSource) -> None:
         scope = self._settings.scope
         name = shorten_name(f"cls-controller-{re.sub('[^a-z0-9]', '-', scope.lower())}-{digest(scope, 6)}")
         identity = f"{socket.gethostname()}-{secrets.token_hex(4)}"
@@ -110,12 +110,12 @@ class Starter:
         try:
             while True:
                 if await until_done(lease.try_to_hold):
-                    await self._serve_as_leader(lease, floor, configs)
+                    await self._serve_as_leader(lease, rate_limit, configs)
                 await asyncio.sleep(lease.retry_seconds)
         finally:
             await lease.release()
 
-    async def _serve_as_leader(self, lease: Lease, floor: Floor, configs: ConfigSource) -> None:
+    async def _serve_as_leader(self, lease: Lease, rate_limit: RateLimit, configs: ConfigSource) -> None:
         log.info("leading")
         LEADER.set(1)
         try:
@@ -123,7 +123,7 @@ class Starter:
                 tasks.create_task(self._schedule.keep())
                 tasks.create_task(keep_builtins(self._runtime))
                 if self._settings.enable_watches:
-                    self._instances = InstanceSource(self._runtime, floor, tasks)
+                    self._instances = InstanceSource(self._runtime, rate_limit, tasks)
                     tasks.create_task(self._instances.watch.run())
                     tasks.create_task(self._instances.compare())
                     subjects = self._instances.subjects

@@ -17,11 +17,11 @@ from cls_controller.api.passes import Hint
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.backoff import until_done
 from cls_controller.wire.tracing import span
 from starter.configs import ConfigSource
 from starter.events import BadEvent, Event, parse_event
-from starter.floor import Floor
-from starter.retrying import until_done
+from starter.rate_limit import RateLimit
 from starter.ticks import Ticks
 
 log = structlog.get_logger()
@@ -34,10 +34,10 @@ HOLD_SECONDS = 30
 
 
 class Router:
-    def __init__(self, runtime: Runtime, configs: ConfigSource, floor: Floor) -> None:
+    def __init__(self, runtime: Runtime, configs: ConfigSource, rate_limit: RateLimit) -> None:
         self._runtime = runtime
         self._configs = configs
-        self._floor = floor
+        self._rate_limit = rate_limit
         self._lanes: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._ticks = Ticks(runtime) if runtime.settings.absorb_ticks else None
 
@@ -81,7 +81,7 @@ class Router:
             instances = await until_done(lambda: self._runtime.instances.under(event.subject, config=only))
             _check_organization(event, instances)
             existing = {instance.ref for instance in instances}
-            await asyncio.gather(*(self._floor.wake(ref, event.hint) for ref in existing))
+            await asyncio.gather(*(self._rate_limit.wake(ref, event.hint) for ref in existing))
         await self._configs.loaded.wait()
         namespace = self._runtime.settings.config_namespace
         served = {
@@ -96,7 +96,7 @@ class Router:
 
     async def _serve(self, ref: InstanceRef, config: Config, hint: Hint) -> None:
         if hint.is_news or not (self._ticks and await self._ticks.absorb(ref, config, hint)):
-            await self._floor.wake(ref, hint)
+            await self._rate_limit.wake(ref, hint)
 
     async def _readable(self, ref: InstanceRef) -> Instance | None:
         """One instance that somebody has spoilt must not keep the event from the others."""

@@ -14,8 +14,8 @@ from cls_controller.kube.discovery import Discovery
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.subjects.kubernetes.shapes import content_of, is_orphaning, locator_of
+from cls_controller.wire.backoff import until_done
 from starter.keys import with_current_key
-from starter.retrying import until_done
 
 AWAIT_CRD_SECONDS = 2
 

@@ -1,7 +1,6 @@
 """A watch that never gives up and never misses a disappearance."""
 
 import asyncio
-import random
 import re
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.wire.backoff import backoff
 
 log = structlog.get_logger()
 
@@ -68,8 +68,8 @@ class Watch:
             except ControllerError as error:
                 if not (isinstance(error, ApiError) and error.code == 410):
                     log.warning("watch interrupted", path=self.path, problem=str(error))
-                await asyncio.sleep(min(0.2 * 2**failures, 10) * random.uniform(0.5, 1))
-                failures = min(failures + 1, 10)
+                await asyncio.sleep(backoff(failures, longest=10))
+                failures += 1
 
     async def _list(self) -> str:
         present: set[Name] = set()

@@ -10,7 +10,7 @@ from cls_controller.preview.passes import run_step
 from cls_controller.reconcile.runtime import open_runtime
 from clsctl.devstack.backend.events import lifecycle_event
 from clsctl.devstack.waiting import eventually
-from starter.floor import BURST, Floor
+from starter.rate_limit import BURST, RateLimit
 from tests.fleet.helpers import at_rest, each_of, holds, passes_after, reads
 from tests.support.engine import Engine
 from tests.support.world import config_map, job
@@ -184,14 +184,14 @@ async def test_repeated_wakes_are_delayed_and_merged_while_news_goes_through():
         sent.append(hint)
 
     async with asyncio.TaskGroup() as tasks:
-        floor = Floor(wake, tasks, interval=1)
+        rate_limit = RateLimit(wake, tasks, interval=1)
         for _ in range(BURST):
-            await floor.wake(ref, Hint())
+            await rate_limit.wake(ref, Hint())
         sent.clear()
-        floor.wake_soon(ref, Hint(resend=True))
-        floor.wake_soon(ref, Hint(reason="later"))
+        rate_limit.wake_soon(ref, Hint(resend=True))
+        rate_limit.wake_soon(ref, Hint(reason="later"))
         await asyncio.sleep(0)
-        await floor.wake(ref, Hint(deleted=True))
+        await rate_limit.wake(ref, Hint(deleted=True))
     assert sent == [Hint(deleted=True), Hint(reason="later", resend=True)]
 
 

@@ -28,7 +28,7 @@ from cls_controller.targets.maestro import encoding
 from cls_controller.templates import engine, limits, looks_like_go, read_yaml, read_yaml_with_lines
 from cls_controller.templates.jinja import shapes
 from clsctl import files
-from starter import events, floor, pubsub, routing, ticks
+from starter import events, pubsub, rate_limit, routing, ticks
 from tests.limits import attempts as a
 from tests.limits import waits as w
 from tests.limits.attempts import DEFAULTS
@@ -140,8 +140,8 @@ LIMITS = {
     "quick objects": Limit(placement.MAX_QUICK_OBJECTS, w.quick_objects, "regular"),
     "retries": Limit(spacing.BURST, w.retries, "^1 waited 2 s"),
     "history": Limit(pacing.MAX_HISTORY, w.history_events, "continues as new"),
-    "wakes of one": Limit(floor.BURST, w.wakes_of_one, "^1 waited 2 s"),
-    "wakes in flight": Limit(floor.MAX_IN_FLIGHT, w.wakes_in_flight, "^1 waited 1 s"),
+    "wakes of one": Limit(rate_limit.BURST, w.wakes_of_one, "^1 waited 2 s"),
+    "wakes in flight": Limit(rate_limit.MAX_IN_FLIGHT, w.wakes_in_flight, "^1 waited 1 s"),
     "wake rate": Limit(int(DEFAULTS.wake_rate), w.wakes_in_a_second, "into the next second"),
     "events at once": Limit(routing.LANE, w.events_at_once, "^1 waited 1 s"),
     "event held": Limit(routing.HOLD_SECONDS, w.event_seconds, "put back", margin=1),

@@ -27,9 +27,9 @@ from cls_controller.targets.guard import Guarded
 from cls_controller.targets.maestro.verdicts import silence
 from cls_controller.targets.pool import TargetPool
 from cls_controller.wire.calls import announce
-from starter.floor import Floor
 from starter.objects import Applied, ObjectWatches
 from starter.pubsub import PullSource
+from starter.rate_limit import RateLimit
 from starter.routing import Router
 from starter.ticks import Ticks
 from tests.limits.attempts import DEFAULTS, config
@@ -173,17 +173,17 @@ def history_events(count):
 @on_a_jumping_clock
 async def wakes_of_one(count):
     async with asyncio.TaskGroup() as tasks:
-        floor = Floor(temporal := Slow(0), tasks)
+        rate_limit = RateLimit(temporal := Slow(0), tasks)
         for _ in range(count):
-            await floor.wake(ref(), Hint())
+            await rate_limit.wake(ref(), Hint())
     return temporal.held_back(count)
 
 
 @on_a_jumping_clock
 async def wakes_in_flight(count):
     async with asyncio.TaskGroup() as tasks:
-        floor = Floor(temporal := Slow(1), tasks)
-        await asyncio.gather(*(floor.wake(ref(n), Hint()) for n in range(count)))
+        rate_limit = RateLimit(temporal := Slow(1), tasks)
+        await asyncio.gather(*(rate_limit.wake(ref(n), Hint()) for n in range(count)))
     return temporal.held_back(count)
 
 

@@ -13,7 +13,7 @@ from cls_controller.reconcile.runtime import open_runtime
 from clsctl.devstack.backend import CLUSTER_TOPIC
 from clsctl.devstack.waiting import eventually
 from starter.events import BadEvent, parse_event
-from starter.floor import MAX_IN_FLIGHT, Floor
+from starter.rate_limit import MAX_IN_FLIGHT, RateLimit
 from starter.routing import LANE, Router
 from tests.support.engine import Engine
 from tests.support.world import config_map
@@ -172,7 +172,7 @@ async def test_event_passes_another_organizations_burst_in_the_starter(world, en
 
     async with asyncio.TaskGroup() as tasks:
         configs = SimpleNamespace(loaded=loaded, serving=lambda kind: [config])
-        router = Router(engine.runtime, configs, Floor(wake, tasks))
+        router = Router(engine.runtime, configs, RateLimit(wake, tasks))
         created = [event(str(uuid.uuid4()), "created", organization_domain=ACME.domain) for _ in range(MAX_IN_FLIGHT)]
         burst = [tasks.create_task(router.handle(each, {}, "")) for each in created]
         await eventually(lambda: len(held) >= LANE)

@@ -10,6 +10,7 @@ import structlog
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError
 from cls_controller.targets.maestro.client import MaestroClient
+from cls_controller.wire.backoff import backoff
 
 RELIST_SECONDS = 60
 """The stream has no replay, and says nothing of a bundle until its agent does."""
@@ -42,7 +43,7 @@ class BundleWatch:
             group.create_task(self._read())
 
     async def _listen(self) -> None:
-        pause = 0.5
+        failures = 0
         while True:
             began, subscribed = time.monotonic(), False
             try:
@@ -54,8 +55,8 @@ class BundleWatch:
                     self._news.set()
             except ControllerError as error:
                 log.warning("Maestro's status stream ended", consumer=self._client.consumer, reason=error.reason)
-            pause = 0.5 if time.monotonic() - began > RELIST_SECONDS else min(pause * 2, MAX_PAUSE_SECONDS)
-            await asyncio.sleep(pause)
+            failures = 0 if time.monotonic() - began > RELIST_SECONDS else failures + 1
+            await asyncio.sleep(backoff(failures, MAX_PAUSE_SECONDS, first=0.5, jitter=0))
 
     async def _read(self) -> None:
         """One request at a time, so that an older answer never overtakes a newer one."""

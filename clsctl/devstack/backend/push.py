@@ -8,6 +8,7 @@ from typing import Self
 
 import aiohttp
 
+from cls_controller.wire.backoff import backoff
 from clsctl.devstack.backend.subject import Body
 
 
@@ -54,8 +55,7 @@ class PushDelivery:
             self._session = None
 
     async def _deliver(self, session: aiohttp.ClientSession, envelope: Body) -> None:
-        pause = 0.05
-        while True:
+        for failures in itertools.count():
             with contextlib.suppress(aiohttp.ClientError, OSError):
                 async with (
                     self._slots,
@@ -63,5 +63,4 @@ class PushDelivery:
                 ):
                     if 200 <= answer.status < 300:
                         return
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, 1)
+            await asyncio.sleep(backoff(failures, longest=1, first=0.05, jitter=0))

@@ -1,4 +1,4 @@
-"""A floor under feedback loops: repeated wakes that bring nothing new are delayed and merged, never dropped."""
+"""Slows feedback loops: repeated wakes of an instance that bring no news are delayed and merged, never dropped."""
 
 import asyncio
 import time
@@ -9,7 +9,8 @@ from prometheus_client import Counter
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.reconcile.runtime import Wake
-from starter.retrying import until_done
+from cls_controller.wire.backoff import until_done
+from cls_controller.wire.buckets import TokenBuckets
 
 WAKES = Counter("cls_wakes", "Signals that the starter has handed to Temporal.")
 BURST = 8
@@ -23,15 +24,13 @@ class _Pending:
     sent: asyncio.Task[None]
 
 
-class Floor:
+class RateLimit:
     def __init__(self, wake: Wake, tasks: asyncio.TaskGroup, interval: float = INTERVAL_SECONDS) -> None:
         self._wake = wake
         self._tasks = tasks
-        self._interval = interval
+        self._buckets = TokenBuckets(interval, BURST)
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._pending: dict[InstanceRef, _Pending] = {}
-        self._paid_up: dict[InstanceRef, float] = {}
-        """When each instance will have earned its whole burst again. The least recently woken come first."""
 
     async def wake(self, ref: InstanceRef, hint: Hint) -> None:
         """Returns once Temporal has accepted the wake. Cancelling the caller does not take it back."""
@@ -48,7 +47,7 @@ class Floor:
         return pending.sent
 
     async def _deliver(self, ref: InstanceRef) -> None:
-        await asyncio.sleep(self._delay(ref))
+        await asyncio.sleep(self._buckets.take(ref, time.monotonic()))
         # From here on, a new wake may have missed the pass that this one starts.
         hint = self._pending.pop(ref).hint
         await until_done(lambda: self._send(ref, hint))
@@ -57,11 +56,3 @@ class Floor:
         async with self._in_flight:
             await self._wake(ref, hint)
         WAKES.inc()
-
-    def _delay(self, ref: InstanceRef) -> float:
-        now = time.monotonic()
-        paid_up = max(self._paid_up.pop(ref, now), now) + self._interval
-        while self._paid_up and next(iter(self._paid_up.values())) < now:
-            del self._paid_up[next(iter(self._paid_up))]
-        self._paid_up[ref] = paid_up
-        return max(0, paid_up - now - BURST * self._interval)
