@@ -5,8 +5,9 @@ from functools import partial
 
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.inventory import group_of
-from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.kube.discovery import ApiResource, Discovery
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import CONFIGS, FINALIZER
 from cls_controller.subjects.kubernetes.shapes import is_finalizer_in
@@ -17,7 +18,7 @@ ATTEMPTS = 5
 
 async def release_finalizers(runtime: Runtime, *, dry_run: bool) -> bool:
     """Goes on past a kind that fails, and returns whether none did. Running it again is harmless."""
-    namespace, discovery = runtime.settings.config_namespace, Discovery(runtime.home)
+    namespace, discovery = runtime.settings.config_namespace, runtime.home.discovery
     released, complete = 0, True
 
     async def release(resource: ApiResource, within: str, is_ours: Callable[[str], bool]) -> None:
@@ -66,11 +67,9 @@ async def _release(client: KubeClient, path: str, name: str, is_ours: Callable[[
     for attempts_left in reversed(range(ATTEMPTS)):
         if not (body := await client.get(path, name)):
             return
-        metadata = body["metadata"]
-        kept = [each for each in metadata.get("finalizers", []) if not is_ours(each)]
-        patch = {"metadata": {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}}
+        ours = list(filter(is_ours, body["metadata"].get("finalizers", [])))
         try:
-            await client.request("PATCH", path, patch, content_type=MERGE)
+            await set_finalizers(client, path, body["metadata"], ours, held=False)
             return
         except ApiError as error:
             if error.code not in (404, 409) or not attempts_left:

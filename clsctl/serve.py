@@ -11,7 +11,7 @@ from temporalio.worker import Worker
 
 from cls_controller.api.errors import ControllerError, SetupError
 from cls_controller.api.settings import Settings
-from cls_controller.kube.discovery import cluster_identity
+from cls_controller.kube.client import cluster_identity
 from cls_controller.reconcile.runtime import Runtime, open_runtime
 from clsctl.connecting import check_backend, check_home, connect_temporal
 from clsctl.logs import configure_logs

@@ -10,7 +10,6 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
 from cls_controller.api.triggers import Trigger
-from cls_controller.kube.discovery import Discovery
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.subjects.kubernetes.shapes import content_of, is_orphaning, locator_of
@@ -41,7 +40,7 @@ class SubjectWatches:
         self._tasks = tasks
         self._changed = changed
         self._listed = listed
-        self._discovery = Discovery(runtime.home)
+        self._discovery = runtime.home.discovery
         self._watched: dict[str, _Watched] = {}
 
     def seen(self, ref: InstanceRef) -> tuple[str, Locator | None] | None:

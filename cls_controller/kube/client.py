@@ -17,6 +17,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.api.reasons import Reason
+from cls_controller.kube.discovery import Discovery
 from cls_controller.kube.rbac import missing_rule
 from cls_controller.objects.secrets import REDACTED
 from cls_controller.objects.spellings import MIN_LENGTH
@@ -91,6 +92,7 @@ class KubeClient:
             self._rest.ssl_context = remote.tls
         self.host = str(configuration.host).rstrip("/")
         self.name = remote.name if remote else f"the API server at {self.host}"
+        self.discovery = Discovery(self._get_if_served)
 
     async def close(self) -> None:
         await self._rest.close()
@@ -120,6 +122,14 @@ class KubeClient:
         except ApiError as error:
             if error.names_absent(name):
                 return None
+            raise
+
+    async def _get_if_served(self, path: str) -> Json:
+        try:
+            return await self.request("GET", path)
+        except ApiError as error:
+            if error.code == 404:
+                return {}
             raise
 
     async def pages(
@@ -207,6 +217,11 @@ class KubeClient:
             response: aiohttp.ClientResponse = answer.response
             call.answered(response.status)
         return response
+
+
+async def cluster_identity(client: KubeClient) -> str:
+    """The UID of kube-system, which is made with the cluster and cannot be deleted."""
+    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
 
 
 async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

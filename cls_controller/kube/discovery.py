@@ -2,13 +2,13 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.reasons import Reason
-from cls_controller.kube.client import ApiError, KubeClient
 
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
 
@@ -41,16 +41,12 @@ def _segment(name: str) -> str:
     return quote(name, safe="")
 
 
-async def cluster_identity(client: KubeClient) -> str:
-    """kube-system is made with the cluster and cannot be deleted."""
-    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
-
-
 class Discovery:
     """Remembers what it has found, and asks again on every miss, so a new CRD needs no restart."""
 
-    def __init__(self, client: KubeClient) -> None:
-        self._client = client
+    def __init__(self, get: Callable[[str], Awaitable[Json]]) -> None:
+        """`get` reads a path, and returns an empty object for one that is not served."""
+        self._get = get
         self._known: dict[str, dict[str, ApiResource]] = {}
         self._asking = asyncio.Lock()
 
@@ -63,7 +59,7 @@ class Discovery:
 
     async def find_in_group(self, group: str, kind: str) -> ApiResource | None:
         """In whichever version is served now."""
-        served = await self._optional(f"/apis/{_segment(group)}") if group else {}
+        served = await self._get(f"/apis/{_segment(group)}") if group else {}
         for version in served.get("versions", []):
             self.forget(version["groupVersion"])
             if resource := await self.find(version["groupVersion"], kind):
@@ -82,25 +78,13 @@ class Discovery:
         self._known.pop(api_version, None)
 
     async def _ask(self, api_version: str) -> None:
-        listed = (await self._optional(_base(api_version))).get("resources", [])
+        listed = (await self._get(_base(api_version))).get("resources", [])
         names = {each["name"] for each in listed}
         if listed:
             self._known[api_version] = {
                 each["kind"]: ApiResource(
-                    api_version,
-                    each["kind"],
-                    each["name"],
-                    each["namespaced"],
-                    f"{each['name']}/status" in names,
+                    api_version, each["kind"], each["name"], each["namespaced"], f"{each['name']}/status" in names
                 )
                 for each in listed
                 if "/" not in each["name"]
             }
-
-    async def _optional(self, path: str) -> Json:
-        try:
-            return await self._client.request("GET", path)
-        except ApiError as error:
-            if error.code == 404:
-                return {}
-            raise

@@ -1,5 +1,6 @@
 """ControllerConfigs, and the immutable revisions of their specs."""
 
+import math
 from collections.abc import AsyncIterator
 
 from cls_controller.api.base import API_VERSION, GROUP, Json
@@ -14,8 +15,10 @@ from cls_controller.configs.program import Program
 from cls_controller.configs.revisions import Revision
 from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
 from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.objects.labels import CONFIG
 from cls_controller.store.migration import migrate
+from cls_controller.wire.cache import Cache
 
 CONFIGS = ApiResource(API_VERSION, "ControllerConfig", "controllerconfigs")
 REVISIONS = ApiResource("apps/v1", "ControllerRevision", "controllerrevisions")
@@ -58,19 +61,15 @@ class Configs:
 
     async def hold(self, config: Config, held: bool) -> None:
         """Add or remove our finalizer, and nobody else's."""
-        finalizers = config.metadata.get("finalizers", [])
-        if (FINALIZER in finalizers) != held:
-            wanted = [*finalizers, FINALIZER] if held else [each for each in finalizers if each != FINALIZER]
-            patch = {"metadata": {"finalizers": wanted, "resourceVersion": config.metadata["resourceVersion"]}}
-            path = CONFIGS.path(self._namespace, config.name)
-            config.metadata = (await self._client.request("PATCH", path, patch, content_type=MERGE))["metadata"]
+        path = CONFIGS.path(self._namespace, config.name)
+        config.metadata = await set_finalizers(self._client, path, config.metadata, [FINALIZER], held=held)
 
 
 class Revisions:
     def __init__(self, client: KubeClient, namespace: str) -> None:
         self._client = client
         self._namespace = namespace
-        self._compiled: dict[str, Program] = {}
+        self._compiled: Cache[Program] = Cache(MAX_COMPILED)
 
     async def store(self, config: Config, revision: Revision) -> None:
         body = {
@@ -95,12 +94,10 @@ class Revisions:
 
     async def program(self, name: str) -> Program:
         """A revision never changes, so it is compiled once."""
-        if name not in self._compiled:
-            spec = await self.spec(name)
-            if len(self._compiled) >= MAX_COMPILED:
-                del self._compiled[next(iter(self._compiled))]
-            self._compiled[name] = compile_config(spec)
-        return self._compiled[name]
+        return await self._compiled.get(name, math.inf, lambda: self._compile(name))
+
+    async def _compile(self, name: str) -> Program:
+        return compile_config(await self.spec(name))
 
     async def migrate(self, instance: Instance, otherwise: str) -> None:
         """Bring a format 1 instance up to date, in memory. `otherwise` serves if its own revision is gone."""

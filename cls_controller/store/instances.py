@@ -12,8 +12,8 @@ from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.kube.discovery import ApiResource, cluster_identity
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient, cluster_identity
+from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.labels import CLUSTER_ID, CONFIG
 from cls_controller.objects.neighbours import HOLDER, INDEX, INDEXED, container_label, index_labels, name_label
 

@@ -15,8 +15,9 @@ from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
 from cls_controller.api.triggers import Trigger
-from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
-from cls_controller.kube.discovery import ApiResource, Discovery
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.outcomes.phases import ERRORS, shorten
 from cls_controller.subjects.kubernetes.shapes import (
     finalizer_of,
@@ -41,7 +42,7 @@ class KubernetesSubjects:
     def __init__(self, client: KubeClient) -> None:
         self._client = client
         self._witnesses = Witnesses(client)
-        self._discovery = Discovery(client)
+        self._discovery = client.discovery
 
     async def read(self, instance: Instance, controller: str) -> Present | Missing | Gone:
         if instance.spec.locator is None:
@@ -66,17 +67,11 @@ class KubernetesSubjects:
             ) from None
 
     async def hold(self, instance: Instance, held: bool) -> None:
-        ours = finalizer_of(instance.ref)
-
         async def write(found: _Found) -> None:
             metadata = found.body["metadata"]
-            finalizers = metadata.get("finalizers", [])
             if held and metadata.get("deletionTimestamp"):
                 raise _deleted()
-            if (ours in finalizers) != held:
-                wanted = [*finalizers, ours] if held else [each for each in finalizers if each != ours]
-                patch = {"metadata": {"finalizers": wanted, "resourceVersion": metadata["resourceVersion"]}}
-                await self._client.request("PATCH", found.path, patch, content_type=MERGE)
+            await set_finalizers(self._client, found.path, metadata, [finalizer_of(instance.ref)], held=held)
 
         if not await self._change(instance, write) and held:
             raise _deleted()

@@ -10,7 +10,7 @@ from cls_controller.api.inventory import Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live
 from cls_controller.kube.client import MERGE, ApiError, KubeClient
-from cls_controller.kube.discovery import ApiResource, Discovery
+from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.fields import MANAGER
 
 CRDS = ApiResource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
@@ -26,7 +26,7 @@ class Objects:
 
     def __init__(self, client: KubeClient) -> None:
         self.client = client
-        self.discovery = Discovery(client)
+        self.discovery = client.discovery
 
     async def read(self, tracked: Tracked) -> Live | None:
         """In whichever version is served. None only on proof of absence."""

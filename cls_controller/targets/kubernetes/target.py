@@ -21,8 +21,8 @@ from cls_controller.api.targets import (
     Unit,
     target_changed,
 )
-from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
-from cls_controller.kube.discovery import ApiResource, cluster_identity
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, cluster_identity
+from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.watch import Watch
 from cls_controller.objects import labels
 from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
