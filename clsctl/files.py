@@ -1,6 +1,6 @@
 """Reading files as people save them."""
 
-import codecs
+import json
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,12 +11,6 @@ from cls_controller.api.errors import ConfigProblem, FieldPath, SetupError, Text
 from cls_controller.templates import Position, read_yaml_with_lines
 
 MAX_BYTES = 4 * 1024 * 1024
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 @dataclass(frozen=True)
@@ -109,10 +103,9 @@ def _read(file: str) -> bytes:
 
 
 def _decode(file: str, data: bytes) -> str:
-    unmarked = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8-sig"
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), unmarked)
     try:
-        text = data.decode(encoding)
+        # YAML marks UTF-16 and UTF-32 as JSON does. Windows PowerShell saves redirected output as UTF-16.
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SetupError(f"{file}:{line}: the text is neither UTF-8 nor UTF-16", fix="save it as UTF-8") from None
