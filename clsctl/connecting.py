@@ -26,7 +26,7 @@ log = structlog.get_logger()
 T = TypeVar("T")
 
 
-class _Sentences(DefaultFailureConverter):
+class _WithoutStackTraces(DefaultFailureConverter):
     """A run that we fail on purpose says why in a sentence, which a stack trace would bury in the UI."""
 
     def to_failure(self, exception: BaseException, payload_converter: PayloadConverter, failure: Failure) -> None:
@@ -35,7 +35,7 @@ class _Sentences(DefaultFailureConverter):
             failure.ClearField("stack_trace")
 
 
-_CONVERTER = replace(pydantic_data_converter, failure_converter_class=_Sentences)
+_CONVERTER = replace(pydantic_data_converter, failure_converter_class=_WithoutStackTraces)
 
 
 def _logging_runtime() -> TemporalRuntime:

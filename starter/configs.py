@@ -27,7 +27,7 @@ class ConfigSource:
         self.loaded = asyncio.Event()
         """Set while every config has had its verdict and one of them is usable. Until then events must wait."""
         self.on_change: Callable[[], None] = lambda: None
-        self.watch = Watch(runtime.home, runtime.configs.path, self._changed, listed=self._take_stock)
+        self.watch = Watch(runtime.home, runtime.configs.path, self._changed, listed=self._update_loaded)
 
     def serving(self, kind: str) -> list[Config]:
         return [config for config in self._configs.values() if config.serves(kind)]
@@ -57,9 +57,9 @@ class ConfigSource:
             needs_rollout = aborted or (edited and (config.needs_rollout or has_no_work(config.spec)))
         if needs_rollout:
             self._tasks.create_task(until_done(lambda: self._waker.roll_out(config_name)))
-        self._take_stock()
+        self._update_loaded()
 
-    def _take_stock(self) -> None:
+    def _update_loaded(self) -> None:
         self.on_change()
         statuses = [config.status for config in self._configs.values()]
         judged = self.watch.synced.is_set() and all(status.phase for status in statuses)

@@ -64,10 +64,10 @@ class InstanceSource:
         self._known: dict[str, _Known] = {}
         self._by_place: dict[Place, set[str]] = defaultdict(set)
         self._by_cluster: dict[str, set[str]] = defaultdict(set)
-        self._doubtful: set[str] = set()
-        self._any_doubtful = asyncio.Event()
+        self._to_check: set[str] = set()
+        self._check_due = asyncio.Event()
         self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed)
-        self.subjects = SubjectWatches(runtime, tasks, self._subject_changed, self._doubt_all)
+        self.subjects = SubjectWatches(runtime, tasks, self._subject_changed, self._recheck_all)
         self._new_subjects: dict[str, InstanceRef] = {}
         # Other controllers' instances are watched too, for their reports.
         self.watch = Watch(runtime.home, runtime.instances.path, self._instance_changed, deleted=self._instance_deleted)
@@ -83,9 +83,9 @@ class InstanceSource:
     async def compare(self) -> None:
         await self.watch.synced.wait()
         while True:
-            await self._any_doubtful.wait()
-            names, self._doubtful = self._doubtful, set()
-            self._any_doubtful.clear()
+            await self._check_due.wait()
+            names, self._to_check = self._to_check, set()
+            self._check_due.clear()
             await asyncio.sleep(SETTLE_SECONDS)
             for name in names:
                 if wake := self._wake_for(name):
@@ -125,16 +125,16 @@ class InstanceSource:
                 return "report changed"
         return None
 
-    def _doubt(self, *names: str) -> None:
-        self._doubtful.update(names)
-        self._any_doubtful.set()
+    def _recheck(self, *names: str) -> None:
+        self._to_check.update(names)
+        self._check_due.set()
 
-    def _doubt_all(self) -> None:
+    def _recheck_all(self) -> None:
         """An object that vanished while nobody watched shows only as a gap in a list."""
-        self._doubt(*(name for name, known in self._known.items() if not known.cancelled))
+        self._recheck(*(name for name, known in self._known.items() if not known.cancelled))
 
     def _kind_listed(self, kind: Kind) -> None:
-        self._doubt(*(name for name, known in self._known.items() if not known.cancelled and kind in known.kinds))
+        self._recheck(*(name for name, known in self._known.items() if not known.cancelled and kind in known.kinds))
 
     def _object_changed(self, place: Place) -> None:
         for name in self._by_place.get(place, ()):
@@ -144,13 +144,13 @@ class InstanceSource:
                 # A waiting instance is seldom writing, so this is somebody else's change and needs no settling.
                 self._rate_limit.wake_soon(known.ref, Hint(reason="object changed", organization=known.organization))
             else:
-                asyncio.get_running_loop().call_later(PASS_SECONDS, self._doubt, name)
+                asyncio.get_running_loop().call_later(PASS_SECONDS, self._recheck, name)
 
     def _subject_changed(self, ref: InstanceRef, news: Hint | None) -> None:
         if news:
             self._rate_limit.wake_soon(ref, news)
         self._new_subjects[ref.name] = ref
-        self._doubt(ref.name)
+        self._recheck(ref.name)
 
     def _instance_changed(self, full_name: Name, body: Json | None) -> None:
         _, name = full_name
@@ -175,10 +175,10 @@ class InstanceSource:
         self._by_cluster[after.cluster_id].add(name)
         # Recording a cancellation must not start the next run, but a later edit must.
         if not after.cancelled or (before and before.cancelled):
-            self._doubt(name)
+            self._recheck(name)
         # After a gap in the watch, an instance may already have reported when it is first seen.
         if self.watch.synced.is_set() and after.report != (before.report if before else None):
-            self._doubt(*(other for other in self._by_cluster[after.cluster_id] if other != name))
+            self._recheck(*(other for other in self._by_cluster[after.cluster_id] if other != name))
 
     def _instance_deleted(self, body: Json) -> None:
         """The controller ends an instance in the phase Deleted. Any other that goes is still needed."""

@@ -11,7 +11,7 @@ from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.backoff import until_done
 
 RECHECK_SECONDS = 5
-_STAND_IN = InstallationKey(secrets.token_bytes(32))
+_PLACEHOLDER_KEY = InstallationKey(secrets.token_bytes(32))
 """Its digests match no instance's, so all are woken: they say that the key is lost, and deletions go on."""
 
 
@@ -22,7 +22,7 @@ async def with_current_key(runtime: Runtime, watch: Callable[[InstallationKey], 
         try:
             return await runtime.keys.get()
         except KeyLost:
-            return _STAND_IN
+            return _PLACEHOLDER_KEY
 
     while True:
         key = await until_done(current)

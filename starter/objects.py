@@ -97,7 +97,7 @@ class ObjectWatches:
         self._listed = listed
         self._users: Counter[Kind] = Counter()
         self._running: dict[Kind, asyncio.Task[None]] = {}
-        self._past_cap: dict[Kind, None] = {}
+        self._queued: dict[Kind, None] = {}
         """Timers and sweeps serve these until a watch is free."""
         self._feeds: dict[Kind, _Feed] = {}
 
@@ -115,7 +115,7 @@ class ObjectWatches:
         for kind in kinds:
             self._users[kind] += 1
             if kind not in self._running:
-                self._past_cap[kind] = None
+                self._queued[kind] = None
         self._start_more()
 
     def stop_using(self, kinds: Iterable[Kind]) -> None:
@@ -123,16 +123,16 @@ class ObjectWatches:
             self._users[kind] -= 1
             if not self._users[kind]:
                 del self._users[kind]
-                self._past_cap.pop(kind, None)
+                self._queued.pop(kind, None)
                 self._feeds.pop(kind, None)
                 if task := self._running.pop(kind, None):
                     task.cancel()
         self._start_more()
 
     def _start_more(self) -> None:
-        while self._past_cap and len(self._running) < self._runtime.settings.max_watches:
-            kind = next(iter(self._past_cap))
-            del self._past_cap[kind]
+        while self._queued and len(self._running) < self._runtime.settings.max_watches:
+            kind = next(iter(self._queued))
+            del self._queued[kind]
             self._running[kind] = self._tasks.create_task(self._watch(kind))
 
     async def _watch(self, kind: Kind) -> None:

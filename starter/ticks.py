@@ -26,13 +26,13 @@ class Ticks:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._turns = asyncio.Semaphore(CONCURRENCY)
-        self._rests_until = 0.0
+        self._paused_until = 0.0
 
     async def absorb(self, ref: InstanceRef, config: Config, hint: Hint) -> bool:
         """False in any doubt. A run then makes the pass, and shows what goes wrong in it."""
         try:
             async with asyncio.timeout(TURN_SECONDS), self._turns:
-                absorbed = time.monotonic() >= self._rests_until and await self._prove(ref, config, hint)
+                absorbed = time.monotonic() >= self._paused_until and await self._prove(ref, config, hint)
         except TimeoutError:
             return False
         # One instance's pass must not end the starter. The message may quote a value.
@@ -47,5 +47,5 @@ class Ticks:
         try:
             return await asyncio.wait_for(is_unchanged(self._runtime, ref, config, hint), PROOF_SECONDS)
         except TimeoutError:
-            self._rests_until = time.monotonic() + REST_SECONDS
+            self._paused_until = time.monotonic() + REST_SECONDS
             return False

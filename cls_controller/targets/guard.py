@@ -40,7 +40,7 @@ class Guarded:
         self._users = 0
         self._closed = False
         self._outage: ControllerError | None = None
-        self._rests_until = 0.0
+        self._paused_until = 0.0
         self._probing = False
         self.last_used = time.monotonic()
 
@@ -127,10 +127,10 @@ class Guarded:
             except TimeoutError:
                 # The call itself was only cancelled, so it has counted nothing.
                 ERRORS.labels("maestro" if self._name == "Maestro" else "remote", NO_ANSWER).inc()
-                raise self._rest_after(timed_out(self._name)) from None
+                raise self._pause_after(timed_out(self._name)) from None
             except ControllerError as error:
                 if error.reason in UNREACHABLE:
-                    raise self._rest_after(error) from None
+                    raise self._pause_after(error) from None
                 self._outage = None
                 if error.reason == Reason.UNAUTHORIZED and await self._is_outdated():
                     raise self._replaced() from None
@@ -143,7 +143,7 @@ class Guarded:
         """Never waits: a call in a queue would hold a worker's slot just as one that hangs."""
         if self._closed:
             raise self._replaced()
-        if self._outage and (self._probing or time.monotonic() < self._rests_until):
+        if self._outage and (self._probing or time.monotonic() < self._paused_until):
             raise _copy(self._outage)
         if self._calls >= self._settings.target_concurrency:
             raise Interruption(f"{self._name} is at its cap of TARGET_CONCURRENCY calls", reason=Reason.TARGET_BUSY)
@@ -156,8 +156,8 @@ class Guarded:
             self._calls -= 1
             self._probing &= not probes
 
-    def _rest_after(self, error: ControllerError) -> ControllerError:
-        self._outage, self._rests_until = _copy(error), time.monotonic() + REST_SECONDS
+    def _pause_after(self, error: ControllerError) -> ControllerError:
+        self._outage, self._paused_until = _copy(error), time.monotonic() + REST_SECONDS
         return error
 
     def _replaced(self) -> Interruption:

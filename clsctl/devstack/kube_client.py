@@ -15,7 +15,7 @@ import aiohttp
 from clsctl.devstack.waiting import eventually
 
 Object = dict[str, Any]
-Objects = list[Object]
+ObjectList = list[Object]
 
 
 class KubeError(Exception):
@@ -50,7 +50,7 @@ class KubeClient:
     async def get(self, path: str) -> Object | None:
         return await self._request_or_none("GET", path)
 
-    async def list(self, path: str, label_selector: str | None = None) -> Objects:
+    async def list(self, path: str, label_selector: str | None = None) -> ObjectList:
         params = {"labelSelector": label_selector} if label_selector else {}
         return [*(await self._request("GET", path, params=params))["items"]]
 

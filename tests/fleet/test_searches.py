@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 
 from cls_controller.targets.kubernetes import originals
-from cls_controller.targets.kubernetes.objects import Objects
+from cls_controller.targets.kubernetes.objects import ObjectClient
 from clsctl.devstack.service import fetch
 from clsctl.devstack.waiting import eventually
 from tests.limits.attempts import from_api_server
@@ -25,7 +25,7 @@ async def test_only_the_first_search_for_the_originals_objects_scans_etcd(world,
     await world.kube.apply(widget_definition(world))
     cluster, body = await world.backend.create_cluster("alpha"), widget(world)
     await original_creates(world, cluster, body)
-    group, lists = body["apiVersion"].partition("/")[0], originals.Originals(Objects(engine.runtime.home))
+    group, lists = body["apiVersion"].partition("/")[0], originals.Originals(ObjectClient(engine.runtime.home))
 
     async def finds_it(*, scanning):
         before = read_from_etcd(world, group)

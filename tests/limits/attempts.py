@@ -51,7 +51,7 @@ from cls_controller.store.requests import set_paused
 from cls_controller.subjects.backend.client import BackendClient
 from cls_controller.subjects.backend.shapes import cluster_subject, report_body
 from cls_controller.targets.kubernetes.queries import Queries
-from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.access import MaestroAccess
 from cls_controller.targets.maestro.client import MaestroClient
 from cls_controller.targets.maestro.encoding import check_size
 from cls_controller.targets.maestro.events import SERVICE
@@ -521,7 +521,7 @@ async def bundle_size(size):
     server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler(SERVICE, handlers)])
     address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     await server.start()
-    client = MaestroClient(Access(address, f"http://{address}", "far", "us"), 60)
+    client = MaestroClient(MaestroAccess(address, f"http://{address}", "far", "us"), 60)
     try:
         await client.write(ID, 0, {}, {"pad": "x" * size})
     finally:

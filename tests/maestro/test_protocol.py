@@ -10,7 +10,7 @@ import pytest
 
 from cls_controller.api.errors import ControllerError
 from cls_controller.targets.maestro import client as client_module
-from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.access import MaestroAccess
 from cls_controller.targets.maestro.client import MaestroClient
 from clsctl.devstack.waiting import eventually
 from tests.maestro.kit import plain
@@ -23,7 +23,7 @@ async def connect():
     async with AsyncExitStack() as stack:
 
         def client(config, secret=None):
-            made = MaestroClient(Access.of(config, secret), 10)
+            made = MaestroClient(MaestroAccess.of(config, secret), 10)
             stack.push_async_callback(made.close)
             return made
 

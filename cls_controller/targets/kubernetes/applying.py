@@ -20,7 +20,7 @@ from cls_controller.objects.fields import (
     with_live_values,
     without_ttl,
 )
-from cls_controller.targets.kubernetes.objects import Objects
+from cls_controller.targets.kubernetes.objects import ObjectClient
 from cls_controller.targets.kubernetes.refusals import explain
 
 ATTEMPTS = 4
@@ -43,7 +43,7 @@ def origin_for(unit: Unit, tracked: Tracked, live: Live | None) -> Origin:
 
 
 async def apply_object(
-    objects: Objects, unit: Unit, document: Json, tracked: Tracked, live: Live | None
+    objects: ObjectClient, unit: Unit, document: Json, tracked: Tracked, live: Live | None
 ) -> tuple[Tracked, Live]:
     for _ in range(ATTEMPTS):
         try:
@@ -61,7 +61,7 @@ async def apply_object(
 
 
 class _Application:
-    def __init__(self, objects: Objects, unit: Unit, document: Json, tracked: Tracked) -> None:
+    def __init__(self, objects: ObjectClient, unit: Unit, document: Json, tracked: Tracked) -> None:
         self.objects = objects
         self.unit = unit
         self.owner = unit.owner

@@ -20,7 +20,7 @@ class Unserved(TransientError):
     reason = Reason.KIND_MISSING
 
 
-class Objects:
+class ObjectClient:
     write_options: ClassVar[Mapping[str, str]] = {}
     """For the query of every PATCH."""
 

@@ -11,7 +11,7 @@ from cls_controller.api.targets import Inherited
 from cls_controller.kube.client import METADATA_LIST
 from cls_controller.objects.labels import CONTROLLER, INSTANCE, is_derived, labelled_subject, labels_of
 from cls_controller.objects.recognizing import as_inherited
-from cls_controller.targets.kubernetes.objects import Objects
+from cls_controller.targets.kubernetes.objects import ObjectClient
 
 CACHE_SECONDS = 60
 BySubject = dict[SubjectRef, list[Inherited]]
@@ -20,7 +20,7 @@ BySubject = dict[SubjectRef, list[Inherited]]
 class Originals:
     """One list of names for each kind serves the whole fleet. Whoever acts on an entry reads the object first."""
 
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: ObjectClient) -> None:
         self._objects = objects
         self._lists: dict[tuple[str, str, str], tuple[float, BySubject]] = {}
         self._listing = asyncio.Lock()

@@ -12,16 +12,16 @@ from cls_controller.objects import labels
 from cls_controller.objects.fields import is_same, normalized
 from cls_controller.objects.manifests import holds
 from cls_controller.targets.kubernetes.applying import apply_object
-from cls_controller.targets.kubernetes.objects import Objects
+from cls_controller.targets.kubernetes.objects import ObjectClient
 
 UNCHECKED = "not checked by the server, as {} first"
 
 
-class DryObjects(Objects):
+class DryObjectClient(ObjectClient):
     write_options: ClassVar[Mapping[str, str]] = {"dryRun": "All"}
 
 
-async def preview_unit(objects: DryObjects, unit: Unit, prepared: Observed) -> Previewed:
+async def preview_unit(objects: DryObjectClient, unit: Unit, prepared: Observed) -> Previewed:
     found, changes = {}, []
     for document, tracked in zip(unit.documents, prepared.receipt.objects, strict=True):
         found[tracked.key], change = await _preview(objects, unit, document, tracked, prepared.live.get(tracked.key))
@@ -31,7 +31,7 @@ async def preview_unit(objects: DryObjects, unit: Unit, prepared: Observed) -> P
 
 
 async def _preview(
-    objects: DryObjects, unit: Unit, document: Json, tracked: Tracked, live: Live | None
+    objects: DryObjectClient, unit: Unit, document: Json, tracked: Tracked, live: Live | None
 ) -> tuple[Live, Change | None]:
     key, manifest = tracked.key, normalized(document, tracked.namespace)
     unborn = Live(manifest, expects_status=True)

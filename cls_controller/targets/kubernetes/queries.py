@@ -9,7 +9,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Answer, Query
 from cls_controller.kube.client import ApiError
 from cls_controller.kube.discovery import ApiResource
-from cls_controller.targets.kubernetes.objects import Objects
+from cls_controller.targets.kubernetes.objects import ObjectClient
 from cls_controller.targets.kubernetes.refusals import unserved
 from cls_controller.wire.cache import Cache
 
@@ -18,7 +18,7 @@ MAX_BYTES = 16 * 1024 * 1024
 
 
 class Queries:
-    def __init__(self, objects: Objects) -> None:
+    def __init__(self, objects: ObjectClient) -> None:
         self._objects = objects
         self._cache: Cache[Answer] = Cache(64)
 

@@ -29,9 +29,9 @@ from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
 from cls_controller.objects.manifests import holds_others, kind_of
 from cls_controller.objects.secrets import without_values_of
 from cls_controller.targets.kubernetes.applying import ATTEMPTS, apply_object, origin_for
-from cls_controller.targets.kubernetes.objects import CRDS, Objects, Unserved
+from cls_controller.targets.kubernetes.objects import CRDS, ObjectClient, Unserved
 from cls_controller.targets.kubernetes.originals import Originals
-from cls_controller.targets.kubernetes.previewing import DryObjects, preview_unit
+from cls_controller.targets.kubernetes.previewing import DryObjectClient, preview_unit
 from cls_controller.targets.kubernetes.queries import Queries
 from cls_controller.targets.kubernetes.refusals import unserved
 from cls_controller.wire.cache import Cache
@@ -43,8 +43,8 @@ class KubernetesTarget:
     def __init__(self, client: KubeClient, *, remote: bool = False) -> None:
         self._client = client
         self._remote = remote
-        self._objects = Objects(client)
-        self._dry_objects = DryObjects(client)
+        self._objects = ObjectClient(client)
+        self._dry_objects = DryObjectClient(client)
         self._originals = Originals(self._objects)
         self._queries = Queries(self._objects)
         self._identity: Cache[str] = Cache(1)

@@ -24,7 +24,7 @@ _BASE_PATH = "/api/maestro/v1"
 
 
 @dataclass(frozen=True)
-class Access:
+class MaestroAccess:
     endpoint: str
     rest_url: str
     consumer: str

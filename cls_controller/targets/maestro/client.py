@@ -11,7 +11,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.json_text import read_json
 from cls_controller.api.reasons import Reason
-from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.access import MaestroAccess
 from cls_controller.targets.maestro.events import (
     BUNDLES,
     SERVICE,
@@ -42,7 +42,7 @@ _RACES = ("already exists", "is not the latest", "under deletion", "failed to ge
 
 
 class MaestroClient:
-    def __init__(self, access: Access, seconds: float) -> None:
+    def __init__(self, access: MaestroAccess, seconds: float) -> None:
         self.consumer, self.source = access.consumer, access.source
         self._access = access
         self._seconds = seconds

@@ -14,7 +14,7 @@ from cls_controller.objects.fields import without_ttl
 from cls_controller.objects.kinds import locate
 from cls_controller.objects.labels import INSTANCE
 from cls_controller.targets.maestro import changes, encoding, verdicts
-from cls_controller.targets.maestro.access import Access
+from cls_controller.targets.maestro.access import MaestroAccess
 from cls_controller.targets.maestro.client import MaestroClient
 from cls_controller.targets.maestro.encoding import Bundle, Items
 from cls_controller.targets.maestro.previewing import previewed
@@ -26,7 +26,9 @@ IDENTITY_SECONDS = 10
 
 def connect_maestro(config: Json, secret: Mapping[str, bytes] | None, settings: Settings) -> "MaestroTarget":
     """Sends nothing yet. Raises if the address or the Secret cannot be used."""
-    return MaestroTarget(MaestroClient(Access.of(config, secret), settings.target_timeout.total_seconds()), settings)
+    return MaestroTarget(
+        MaestroClient(MaestroAccess.of(config, secret), settings.target_timeout.total_seconds()), settings
+    )
 
 
 class MaestroTarget:

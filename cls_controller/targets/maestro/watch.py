@@ -32,7 +32,7 @@ class BundleWatch:
         self._listed = listed
         self._heard = heard
         self._known: set[str] = set()
-        self._doubtful: set[str] = set()
+        self._to_check: set[str] = set()
         self._list_at = 0.0
         self._news = asyncio.Event()
 
@@ -51,7 +51,7 @@ class BundleWatch:
                     if not subscribed:
                         subscribed, self._list_at = True, 0
                     if bundle_id:
-                        self._doubtful.add(bundle_id)
+                        self._to_check.add(bundle_id)
                     self._news.set()
             except ControllerError as error:
                 log.warning("Maestro's status stream ended", consumer=self._client.consumer, reason=error.reason)
@@ -66,8 +66,8 @@ class BundleWatch:
                 if time.monotonic() >= self._list_at:
                     self._list_at = time.monotonic() + RELIST_SECONDS
                     await self._list()
-                while self._doubtful:
-                    bundle_id = self._doubtful.pop()
+                while self._to_check:
+                    bundle_id = self._to_check.pop()
                     self._tell(bundle_id, await self._client.get(bundle_id))
                 self._heard()
             except ControllerError as error:
@@ -83,7 +83,7 @@ class BundleWatch:
             missing.discard(stored["id"])
             self._tell(stored["id"], stored)
         # Paging by offset can skip one.
-        self._doubtful |= missing
+        self._to_check |= missing
         self._listed()
 
     def _tell(self, bundle_id: str, stored: Json | None) -> None:

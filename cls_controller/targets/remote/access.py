@@ -47,7 +47,7 @@ class Google:
 
 
 @dataclass(frozen=True, repr=False)
-class Access:
+class ClusterAccess:
     server: str
     authority: bytes | File = b""
     """Empty for the system's roots."""
@@ -106,19 +106,19 @@ class Secret:
         return url.rstrip("/")
 
 
-def direct_access(method: str, secret: Secret, key: str, settings: Settings) -> Access:
+def direct_access(method: str, secret: Secret, key: str, settings: Settings) -> ClusterAccess:
     """For every method but a kubeconfig. `key` is `secretRef.key`."""
     server = secret.server(secret.text("endpoint"), settings)
     authority = (secret.data.get("ca-cert") or secret.data.get("ca.crt", b"")).strip()
     if authority and b"-----BEGIN" not in authority:
         authority = secret.decoded(authority.decode(errors="replace"), "the CA is not PEM, and")
     if method == "token":
-        return Access(server, authority, bearer=secret.token(secret.text(key or "token")))
+        return ClusterAccess(server, authority, bearer=secret.token(secret.text(key or "token")))
     if not may_receive_google_tokens(server, settings.google_endpoints):
         fix = "use the cluster's DNS endpoint over https, or add its host to GOOGLE_ENDPOINTS"
         raise secret.refused("the endpoint may not receive Google credentials", fix)
     account = _service_account(secret, key or "key.json", settings) if method == "service-account-key" else None
-    return Access(server, authority, bearer=Google(account))
+    return ClusterAccess(server, authority, bearer=Google(account))
 
 
 def may_receive_google_tokens(server: str, patterns: str) -> bool:

@@ -5,12 +5,12 @@ import ssl
 from kubernetes.aio.client.configuration import Configuration
 
 from cls_controller.kube.client import KubeClient, Remote
-from cls_controller.targets.remote.access import Access, File, Secret
+from cls_controller.targets.remote.access import ClusterAccess, File, Secret
 from cls_controller.targets.remote.tokens import Bearer, fetcher, read_file
 from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context
 
 
-def remote_client(access: Access, secret: Secret, seconds: float) -> KubeClient:
+def remote_client(access: ClusterAccess, secret: Secret, seconds: float) -> KubeClient:
     configuration = Configuration(host=access.server, tls_server_name=access.server_name or None)
     if access.proxy:
         configuration.proxy = access.proxy
@@ -25,7 +25,7 @@ def remote_client(access: Access, secret: Secret, seconds: float) -> KubeClient:
     return KubeClient(configuration, renew, seconds, remote)
 
 
-def _tls(access: Access, secret: Secret) -> ssl.SSLContext:
+def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:
     authority, certificate, key = (
         read_file(each, secret) if isinstance(each, File) else each
         for each in (access.authority, access.certificate, access.key)

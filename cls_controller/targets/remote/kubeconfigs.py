@@ -5,7 +5,7 @@ from typing import Any
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TextError
 from cls_controller.api.settings import Settings
-from cls_controller.targets.remote.access import Access, File, Plugin, Secret
+from cls_controller.targets.remote.access import ClusterAccess, File, Plugin, Secret
 from cls_controller.templates import read_yaml
 
 _FIX = "write it with `kubectl config view --minify --flatten`"
@@ -13,7 +13,7 @@ _FIX = "write it with `kubectl config view --minify --flatten`"
 _UNSUPPORTED = ("auth-provider", "username", "password", "as", "as-uid", "as-groups", "as-user-extra")
 
 
-def kubeconfig_access(secret: Secret, key: str, settings: Settings) -> Access:
+def kubeconfig_access(secret: Secret, key: str, settings: Settings) -> ClusterAccess:
     """Only the current context counts."""
     text = secret.text(key) if key else secret.text("kubeconfig", "config")
     try:
@@ -31,7 +31,7 @@ class _Kubeconfig:
         self.document = document
         self.settings = settings
 
-    def access(self) -> Access:
+    def access(self) -> ClusterAccess:
         secret = self.secret
         context = self._named("context", self._field(self.document, "current-context", str))
         cluster = self._named("cluster", self._field(context, "cluster", str))
@@ -46,7 +46,7 @@ class _Kubeconfig:
         proxy = self._field(cluster, "proxy-url", str)
         if proxy and not proxy.startswith(("http://", "https://")):
             raise secret.invalid("the kubeconfig's proxy-url is not supported", "use an http or https proxy")
-        access = Access(
+        access = ClusterAccess(
             server=secret.server(self._field(cluster, "server", str), self.settings),
             authority=self._pem(cluster, "certificate-authority"),
             certificate=self._pem(user, "client-certificate"),
