@@ -1,4 +1,4 @@
-"""Spacing out the retries of a crowd. Each run backs off alone, so a hundred behind one dead target fill a worker."""
+"""Spaces out retries across runs. Each run backs off alone, so 100 runs with one dead target would fill a worker."""
 
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome
@@ -11,7 +11,7 @@ LONGEST_SECONDS = 60
 
 
 class RetrySpacing:
-    """A bucket of tokens for each outage. Its summary names the target, so one outage does not delay another's."""
+    """One token bucket for each error summary. That names the target, so one outage does not delay other retries."""
 
     def __init__(self) -> None:
         self._buckets = TokenBuckets(INTERVAL_SECONDS, BURST, LONGEST_SECONDS)

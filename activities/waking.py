@@ -26,7 +26,7 @@ _CONFIG = SearchAttributeKey.for_keyword("ClsConfig")
 _ORGANIZATION = SearchAttributeKey.for_keyword("ClsOrganization")
 _SUBJECT = SearchAttributeKey.for_keyword("ClsSubject")
 _CHANGES = ("rollout", "introduced", "subject changed")
-"""Beside the backend's events, the wakes from which the time to settle counts."""
+"""These wakes, and the backend's events, start the clock for the metric of the time to settle."""
 
 
 class Waker:
@@ -48,7 +48,7 @@ class Waker:
         if organization := hint.organization.name if hint.organization else None:
             attributes.append(SearchAttributePair(_ORGANIZATION, organization))
         with span("signal Reconcile", {"cls.config": ref.config}, SpanKind.PRODUCER):
-            # In the signal, and not in a header of the run: a message that joins an open run has a trace of its own.
+            # The trace goes in the signal, not in the run's header, since each message to an open run has its own.
             changed = hint.is_news or hint.reason in _CHANGES
             cause = Cause(trace=traceparent(), changed_at=utc_now() if changed else None)
             signal = hint.caused_by(cause if cause != Cause() else None).wire()

@@ -20,7 +20,7 @@ BUILTIN = f"{GROUP}/builtin"
 
 
 async def keep_builtins(runtime: Runtime) -> None:
-    """A process that serves one config leaves this one alone: it may be that of another in the same namespace."""
+    """A process that serves only one config never removes the built-in one, which another process may own."""
     if runtime.settings.enable_ytt_sources:
         await _keep_applied(runtime)
     elif not runtime.settings.only_config:
@@ -35,7 +35,7 @@ async def _keep_applied(runtime: Runtime) -> None:
         while await changed.wait():
             changed.clear()
             await until_done(lambda: _apply(runtime))
-            # Two releases may disagree about the config for a while.
+            # During an upgrade two releases may overwrite each other's version. This keeps that loop slow.
             await asyncio.sleep(1)
 
 

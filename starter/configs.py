@@ -1,4 +1,4 @@
-"""The source of config changes, and the starter's knowledge of which configs there are."""
+"""Watches the configs, starts a rollout when one changes, and knows which subjects each serves."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class ConfigSource:
         self._tasks = tasks
         self._configs: dict[str, Config] = {}
         self.loaded = asyncio.Event()
-        """Set while every config has had its verdict and one of them is usable. Until then events must wait."""
+        """Set while every config has been validated and at least one is usable. Events wait for this."""
         self.on_change: Callable[[], None] = lambda: None
         self.watch = Watch(runtime.home, runtime.configs.path, self._changed, listed=self._update_loaded)
 

@@ -25,9 +25,9 @@ from starter.rate_limit import RateLimit
 from starter.subjects import SubjectWatches
 
 SETTLE_SECONDS = 0.05
-"""Our own write reaches us twice, on the object and on the instance. This lets the object's watch catch up."""
+"""A pass writes an object, then its instance. Wait this long for the object's watch before comparing the two."""
 PASS_SECONDS = 0.5
-"""And this lets a pass that is writing an object end, and record that on the instance."""
+"""After an object changes, wait this long for a pass that may have written it to record that on the instance."""
 _EXPENDABLE = (Phase.DELETED, Phase.ORPHANED, Phase.OBSERVING)
 
 
@@ -158,7 +158,7 @@ class InstanceSource:
             after = self._summarize(parse_instance(body)) if body else None
         except ControllerError:
             after = None
-        # The new kinds first, so that a watch which both need stays open.
+        # Add the new kinds before removing the old, so that a watch that is still needed stays open.
         self.objects.use(after.kinds if after else ())
         before = self._remove(name)
         if before and (after is None or after.objects < before.objects or after.phase != before.phase):
@@ -181,7 +181,7 @@ class InstanceSource:
             self._recheck(*(other for other in self._by_cluster[after.cluster_id] if other != name))
 
     def _instance_deleted(self, body: Json) -> None:
-        """The controller ends an instance in the phase Deleted. Any other that goes is still needed."""
+        """Restores an instance that somebody deleted while it was still needed."""
         with suppress(ControllerError):
             instance = parse_instance(body)
             if self._settings.serves(instance.spec.config) and instance.status.phase not in _EXPENDABLE:

@@ -1,4 +1,4 @@
-"""Watching with whichever installation key there is."""
+"""Restarts a watch when the installation key changes."""
 
 import asyncio
 import secrets
@@ -12,7 +12,7 @@ from cls_controller.wire.backoff import until_done
 
 RECHECK_SECONDS = 5
 _PLACEHOLDER_KEY = InstallationKey(secrets.token_bytes(32))
-"""Its digests match no instance's, so all are woken: they say that the key is lost, and deletions go on."""
+"""Used while the key is lost. No digest matches, so every instance is woken to report that or finish a deletion."""
 
 
 async def with_current_key(runtime: Runtime, watch: Callable[[InstallationKey], Coroutine[Any, Any, None]]) -> None:

@@ -1,4 +1,4 @@
-"""What the objects that instances applied or looked up are like now. It keeps digests, and never an object."""
+"""Watches the objects that instances applied or looked up. It keeps their digests, never their content."""
 
 import asyncio
 import json
@@ -98,7 +98,7 @@ class ObjectWatches:
         self._users: Counter[Kind] = Counter()
         self._running: dict[Kind, asyncio.Task[None]] = {}
         self._queued: dict[Kind, None] = {}
-        """Timers and sweeps serve these until a watch is free."""
+        """Kinds that wait for a watch because of MAX_WATCHES. Until then, timers and sweeps find their changes."""
         self._feeds: dict[Kind, _Feed] = {}
 
     @property
@@ -156,7 +156,7 @@ class ObjectWatches:
                 except BadSecret:
                     break
                 except ControllerError:
-                    # That home is away says nothing about the Secret.
+                    # The home API server is unreachable; keep the current watch.
                     continue
             following.cancel()
 

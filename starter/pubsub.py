@@ -53,8 +53,8 @@ class PullSource:
         self._router = router
         self._handoffs: set[asyncio.Task[None]] = set()
         self._accepted: OrderedDict[str, None] = OrderedDict()
-        """Ids of messages. Behind a backlog, some expire in the stream's buffers and come again. If those cost as much
-        as new ones, the next expire too, and the backlog never ends."""
+        """Ids of accepted messages. In a backlog, messages expire in the stream's buffers and are delivered again.
+        Routing those twice would make later ones expire too, and the backlog would never end."""
 
     async def run(self) -> None:
         await asyncio.to_thread(self._check_reachable)

@@ -13,7 +13,7 @@ from starter.routing import Router
 
 
 def check_loopback(address: str) -> None:
-    """The endpoint asks nobody who they are, and an event is half of the evidence for a deletion."""
+    """The endpoint has no authentication, and an event counts as evidence for a deletion."""
     host, _ = split_address(address)
     try:
         local = host == "localhost" or ipaddress.ip_address(host).is_loopback
@@ -30,18 +30,9 @@ def push_application(router: Router) -> web.Application:
             return web.Response(status=415, text="send application/json, and not from a browser\n")
         try:
             message = read_json(await request.read())["message"]
-            data, attributes = (
-                base64.b64decode(message.get("data", "")),
-                dict(message.get("attributes") or {}),
-            )
+            data, attributes = base64.b64decode(message.get("data", "")), dict(message.get("attributes") or {})
             message_id = str(message.get("messageId", ""))
-        except (
-            ValueError,
-            KeyError,
-            TypeError,
-            AttributeError,
-            web.HTTPRequestEntityTooLarge,
-        ):
+        except (ValueError, KeyError, TypeError, AttributeError, web.HTTPRequestEntityTooLarge):
             # Counted and acknowledged like any other message that cannot be read.
             data, attributes, message_id = b"", {}, ""
         return web.Response(status=204 if await router.handle(data, attributes, message_id) else 503)

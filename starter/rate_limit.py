@@ -48,7 +48,7 @@ class RateLimit:
 
     async def _deliver(self, ref: InstanceRef) -> None:
         await asyncio.sleep(self._buckets.take(ref, time.monotonic()))
-        # From here on, a new wake may have missed the pass that this one starts.
+        # Removed before sending: a later wake needs its own signal, as this pass may already have read the state.
         hint = self._pending.pop(ref).hint
         await until_done(lambda: self._send(ref, hint))
 

@@ -68,7 +68,7 @@ class Router:
         return True
 
     def _lane(self, hint: Hint) -> AbstractAsyncContextManager[None]:
-        """One organization's burst waits here, so that another's event reaches Temporal, and its fairness, at once."""
+        """Caps each organization's events in flight, so that its burst does not delay another organization's."""
         if not (hint.organization or hint.is_news):
             return nullcontext()
         return self._lanes.setdefault(hint.organization.name if hint.organization else "", asyncio.Semaphore(LANE))
@@ -76,7 +76,7 @@ class Router:
     async def _route(self, event: Event) -> None:
         existing: set[InstanceRef] = set()
         if event.hint.deleted:
-            # Cleanup outlives the config, and a cluster's deletion is the only word that its node pools get.
+            # Cleanup outlives the config, and node pools get no event of their own when their cluster is deleted.
             only = self._runtime.settings.only_config
             instances = await until_done(lambda: self._runtime.instances.under(event.subject, config=only))
             _check_organization(event, instances)
@@ -99,7 +99,7 @@ class Router:
             await self._rate_limit.wake(ref, hint)
 
     async def _readable(self, ref: InstanceRef) -> Instance | None:
-        """One instance that somebody has spoilt must not keep the event from the others."""
+        """None for an unreadable instance, which must not keep the event from the others."""
         try:
             return await self._runtime.instances.get(ref)
         except TransientError as error:

@@ -48,7 +48,7 @@ class SweepSchedule:
         return described
 
     async def keep(self) -> None:
-        """Again and again, so that a wiped Temporal heals."""
+        """Checks repeatedly, so that the Schedule is recreated if Temporal's database is lost."""
         while True:
             try:
                 await self._ensure()

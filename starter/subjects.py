@@ -51,7 +51,7 @@ class SubjectWatches:
         return watched.seen.get(ref.subject.id, ("", None) if watched.synced else None)
 
     def serve(self, triggers: dict[str, Trigger]) -> None:
-        """By config."""
+        """Keeps one watch for each trigger. The keys are config names."""
         for config, watched in list(self._watched.items()):
             if triggers.get(config) != watched.trigger and watched.task:
                 watched.task.cancel()

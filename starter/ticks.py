@@ -17,9 +17,9 @@ ABSORBED = Counter("cls_ticks_absorbed", "Periodic events that needed no run, fo
 CONCURRENCY = 8
 PROOF_SECONDS = 2
 TURN_SECONDS = 25
-"""Past either, the tick goes to the workers."""
+"""The limit for a check, and for it with its wait in the queue. Past either, the event starts a run."""
 REST_SECONDS = 5
-"""After a proof ran out of time, all ticks do: a target that hangs must not hold up the events behind them."""
+"""After a check times out, no event is checked for this long, so that a hanging target delays no others."""
 
 
 class Ticks:
@@ -29,7 +29,7 @@ class Ticks:
         self._paused_until = 0.0
 
     async def absorb(self, ref: InstanceRef, config: Config, hint: Hint) -> bool:
-        """False in any doubt. A run then makes the pass, and shows what goes wrong in it."""
+        """True only if a pass would change nothing. Otherwise a run makes the pass, and reports any error."""
         try:
             async with asyncio.timeout(TURN_SECONDS), self._turns:
                 absorbed = time.monotonic() >= self._paused_until and await self._prove(ref, config, hint)

@@ -48,7 +48,7 @@ class ApiError(TransientError):
         self.status = status
 
     def names_absent(self, name: str) -> bool:
-        """An unserved API version, and any proxy, answer 404 too."""
+        """Whether the server says that this object is absent. A proxy or an unserved API version also answers 404."""
         return self.status.get("reason") == "NotFound" and dig(self.status, "details", "name") == name
 
 
@@ -59,12 +59,12 @@ def timed_out(name: str) -> TransientError:
 
 class Remote(NamedTuple):
     name: str
-    """For messages. Its address is a Secret's value."""
+    """Used in messages in place of the address, which comes from a Secret."""
     tls: ssl.SSLContext
 
 
 Credentials = Callable[[Configuration], Awaitable[None]]
-"""Fills in, or renews, what a configuration needs in order to be let in."""
+"""Fills in or renews a configuration's credentials."""
 
 
 class KubeClient:
@@ -151,7 +151,7 @@ class KubeClient:
     async def search(
         self, path: str, selector: str, *, accept: str = "application/json", since: str = "0"
     ) -> list[Json]:
-        """For a few objects among many. It asks the server's cache, which may lag back to the version `since`.
+        """Finds a few objects among many in the server's cache, which is at least as new as the version `since`.
 
         Etcd has no index of labels: the server would decode the whole kind, and in a large fleet never answer in time.
         """
@@ -159,7 +159,7 @@ class KubeClient:
             query = {"labelSelector": selector, "resourceVersion": since}
             return list((await self.request("GET", path, query=query, accept=accept, listing=True)).get("items") or [])
         except ApiError as error:
-            # That is the answer until the cache of a new kind has filled.
+            # The server answers 429 until its cache of a new kind has filled.
             if error.code != 429:
                 raise
         return [item async for item in self.items(path, selector, accept=accept)]
@@ -234,7 +234,7 @@ async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.Client
 
 
 async def _status(response: aiohttp.ClientResponse) -> Json:
-    """A gateway's refusal may repeat the token, which no scrubber knows if it was fetched or is part of a value."""
+    """The error's body, with our token redacted: a gateway may echo it, and the scrubber may not know it."""
     body = await response.read()
     if token := response.request_info.headers.get("Authorization", "").rpartition(" ")[2]:
         body = body.replace(token.encode(), REDACTED.encode()) if len(token) >= MIN_LENGTH else body

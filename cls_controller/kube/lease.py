@@ -25,7 +25,7 @@ class Lease:
         self._name = name
         self._identity = identity
         self._seconds = seconds
-        # Expiry is judged by our own clock: how long the Lease has not been seen to change.
+        # The Lease's last version, and when we first saw it. Expiry goes by our own clock, not the holder's.
         self._seen = ("", 0.0)
 
     async def try_to_hold(self) -> bool:
@@ -39,7 +39,7 @@ class Lease:
         return await self._write(lease, self._identity)
 
     async def keep(self) -> None:
-        """Returns once another holds the Lease. While the API server is away nobody can take it."""
+        """Renews the Lease until another process holds it. Errors are ignored: in an outage nobody can take it."""
         while True:
             await asyncio.sleep(self.retry_seconds * 2)
             with suppress(ControllerError):

@@ -2,7 +2,7 @@
 
 import re
 
-# Only names can match, so the result may go where the server's own words may not.
+# This matches only names, so the result is safe to store. The server's whole message may quote values.
 _DENIED = re.compile(
     r'cannot (?P<verb>[a-z]{1,20}) resource "(?P<resource>[a-z0-9./-]{1,130})"'
     r' in API group "(?P<group>[a-z0-9.-]{0,253})"(?: in the namespace "(?P<namespace>[a-z0-9-]{1,63})")?'

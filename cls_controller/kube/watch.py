@@ -1,4 +1,4 @@
-"""A watch that never gives up and never misses a disappearance."""
+"""A watch that reconnects after any failure, and reports the deletions that happened in between."""
 
 import asyncio
 import re
@@ -64,7 +64,7 @@ class Watch:
                     failures = 0
                     # A proxy that ends every stream at once must not be asked without pause.
                     await asyncio.sleep(max(0, began + 1 - time.monotonic()))
-            # Listing again after any failure also covers a server that came back with another history.
+            # List again after any failure: the server may have been restored, with other resource versions.
             except ControllerError as error:
                 if not (isinstance(error, ApiError) and error.code == 410):
                     log.warning("watch interrupted", path=self.path, problem=str(error))

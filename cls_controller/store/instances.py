@@ -71,7 +71,7 @@ class Instances:
                 yield instance
 
     async def under(self, subject: SubjectRef, *, config: str = "") -> list[Instance]:
-        """Under a cluster are its own instances and its node pools'. One made a moment ago may be missing."""
+        """A subject's instances and, for a cluster, its node pools'. One made a moment ago may be missing."""
         selector = ",".join(filter(None, [_of_config(config), f"{_id_label(subject)}={subject.id}"]))
         return list(filter(None, map(_readable, await self._client.search(self.path, selector))))
 
@@ -85,7 +85,7 @@ class Instances:
     async def around(
         self, instance: Instance, clusters: Collection[str], container: ObjectKey, *, holders_only: bool = False
     ) -> list[Instance]:
-        """At least those that have recorded a Namespace or CRD, or anything in it."""
+        """The instances that have recorded this Namespace or CRD, or anything in it. It may return others too."""
         labels = [container_label(cluster, container) for cluster in clusters]
         return await self._indexed(instance, [f"{label}={HOLDER}" if holders_only else label for label in labels])
 
@@ -95,7 +95,7 @@ class Instances:
         return ["", self._home] if cluster in ("", self._home) else [cluster]
 
     async def _indexed(self, asker: Instance, selectors: list[str]) -> list[Instance]:
-        """With all that no pass has indexed yet, and no older than the asker's own record."""
+        """The matches, and every instance with no index labels yet. The list is at least as new as `asker`."""
         since = asker.metadata.get("resourceVersion", "0")
         # Those without an index first: one that gains it meanwhile is then found by the next search.
         found = {

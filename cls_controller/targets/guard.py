@@ -1,4 +1,4 @@
-"""What surrounds every target but home, so that one that hangs cannot hold the worker."""
+"""Wraps every target except the home cluster, so that a target that hangs cannot block the worker."""
 
 import asyncio
 import time
@@ -27,7 +27,7 @@ UNREACHABLE = (Reason.API_CLIENT_UNAVAILABLE, Reason.MAESTRO_UNAVAILABLE, Reason
 
 
 class Guarded:
-    """A deadline, a cap on calls, and a rest for a target that does not answer."""
+    """Adds a deadline and a cap on concurrent calls. After no answer, calls fail at once for REST_SECONDS."""
 
     def __init__(
         self, inner: Connection, name: str, settings: Settings, is_outdated: Callable[[], Awaitable[bool]]
@@ -140,7 +140,7 @@ class Guarded:
 
     @contextmanager
     def _slot(self) -> Iterator[None]:
-        """Never waits: a call in a queue would hold a worker's slot just as one that hangs."""
+        """Raises instead of waiting: a queued call would occupy a worker's slot, as a hanging one does."""
         if self._closed:
             raise self._replaced()
         if self._outage and (self._probing or time.monotonic() < self._paused_until):
@@ -165,5 +165,5 @@ class Guarded:
 
 
 def _copy(error: ControllerError) -> ControllerError:
-    """Each pass writes its own resource's name on an error."""
+    """Passes cannot share an error, since each writes its own resource's name on it."""
     return TransientError(error.problem, fix=error.fix, reason=error.reason, detail=error.detail)

@@ -30,7 +30,7 @@ class Cache(Generic[T]):
         self._asked[key] = asked
         while len(self._asked) > self._size:
             del self._asked[next(iter(self._asked))]
-        # One caller's deadline must not cancel the others' answer.
+        # One caller's timeout must not cancel the request that the others wait for.
         return await asyncio.shield(asked.answer)
 
     def _drop_if_failed(self, key: Hashable, answer: asyncio.Task[T]) -> None:

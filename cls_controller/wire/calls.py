@@ -1,4 +1,4 @@
-"""What surrounds each call to another service: a span, a count of failures, and whatever its caller wants first."""
+"""Wraps each call to another service in a span, counts its failures, and first runs the caller's hook."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ Service = Literal["home", "remote", "maestro", "backend", "lookup"]
 NO_ANSWER = "NoAnswer"
 ERRORS = Counter("cls_target_errors", "Calls that got no answer, or 401, 403, 429 or 5xx.", ["target", "reason"])
 for _service in get_args(Service):
-    # A rate cannot see the first increase of a series that did not exist.
+    # Start at 0: Prometheus' rate() misses the first increase of a series that did not exist before.
     ERRORS.labels(_service, NO_ANSWER)
 
 

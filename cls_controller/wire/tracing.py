@@ -22,7 +22,8 @@ def span(
 ) -> Iterator[Span]:
     """`under` is a W3C traceparent; an empty or malformed one starts a trace.
 
-    Without it the span joins the one that is open, or is left out: a Lease's renewals would drown all else.
+    Without `under`, the span is a child of the open span. If none is open, nothing is recorded, so that
+    background calls such as Lease renewals do not flood the traces.
     """
     if _tracer is None or (under is None and not _is_open(trace.get_current_span())):
         yield trace.INVALID_SPAN
@@ -44,7 +45,7 @@ def mark_failed(failed: Span, code: str) -> None:
 
 
 def traceparent() -> str:
-    """Of the open span, for another process to continue."""
+    """The W3C traceparent of the open span, for another process to continue."""
     carrier: dict[str, str] = {}
     if _tracer:
         _W3C.inject(carrier)

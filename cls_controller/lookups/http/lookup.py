@@ -56,7 +56,7 @@ class HttpLookups:
 
     async def _ask(self, url: httpx.URL, headers: dict[str, str]) -> Any:
         try:
-            # One deadline for all of it: a limit on each read would let a trickle go on for ever.
+            # One deadline for the whole download: with a timeout for each read, a slow server could go on for ever.
             async with asyncio.timeout(self._seconds):
                 data = await self._download(url, headers)
         except TimeoutError:

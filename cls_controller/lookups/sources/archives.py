@@ -13,7 +13,7 @@ MAX_NAME = 255
 MAX_PATH = 768
 """Bytes. With a temporary folder in front, it still fits every system's limit."""
 _LONGEST_SPELLING = 2 * MAX_PATH
-"""With `./` and doubled slashes, which do not count."""
+"""The limit on a path as it is stored, before `./` and doubled slashes are removed."""
 
 Files = dict[PurePosixPath, bytes]
 
@@ -21,7 +21,7 @@ Files = dict[PurePosixPath, bytes]
 @dataclass(frozen=True)
 class ArchiveLimits:
     mebibytes: int
-    """Packed, and unpacked."""
+    """Applies to both the packed and the unpacked size."""
     entries: int
 
     def check_size(self, size: int) -> None:

@@ -28,7 +28,7 @@ _HASHES: dict[str, Callable[[bytes], Any]] = {
 
 @dataclass(frozen=True)
 class Artifact:
-    """A gzipped tar: in hand, or else at a URL."""
+    """A gzipped tar, given either as `content` or as a `url` to download."""
 
     digest: str
     revision: str

@@ -37,7 +37,7 @@ class Member(NamedTuple):
     content: bytes | None
     """Only a plain file has any."""
     copy_of: str | None
-    """What a hard link stands for."""
+    """The target of a hard link."""
 
 
 def unzipped(archive: bytes) -> Iterator[tuple[int, bytes]]:
@@ -86,7 +86,7 @@ def _header(block: bytes) -> tarfile.TarInfo:
 
 
 def _records(kind: bytes, content: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """At least one, so that empty headers count too. A pax record is `<length> <key>=<value>` and a line break."""
+    """Yields at least one record, so that empty headers count too. A pax record is a line `<length> <key>=<value>`."""
     if kind in _LONG_NAMES:
         yield _LONG_NAMES[kind], content.partition(b"\0")[0]
         return

@@ -27,7 +27,7 @@ from cls_controller.wire.calls import announce
 
 RUNS = Counter("cls_ytt_runs", "Runs of the ytt program.")
 KEPT_ARCHIVES = 4
-"""Enough that a fleet, each member with values of its own, downloads a new revision once."""
+"""Instances with different values share an archive, so a fleet downloads a new revision once."""
 
 
 class YttLookups:
@@ -40,7 +40,7 @@ class YttLookups:
         self._results: Cache[bytes | PermanentError] = Cache(settings.ytt_cache_size)
 
     async def look_up(self, request: Json, reads: Reads) -> Json:
-        # Not a GET, so a pass that may only read stops here: only workers are sized for running a program.
+        # The starter's read-only passes refuse this call and stop here. Only workers have the resources to run ytt.
         announce("RUN")
         source, values = request["source"], request.get("values") or {}
         kind, namespace, name = source["kind"], source.get("namespace") or reads.namespace, source["name"]
@@ -66,7 +66,7 @@ class YttLookups:
         except NotYet:
             if kind not in FLUX_PLURALS:
                 raise
-            # Reading the CRD has us woken when Flux arrives. If RBAC forbids that, timers and sweeps notice.
+            # Reading the CRD makes the starter wake us once Flux is installed. Without RBAC for it, a timer does.
             with suppress(ControllerError):
                 definition = f"{FLUX_PLURALS[kind]}.{FLUX_GROUP}"
                 await reads.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", definition)
@@ -77,7 +77,7 @@ class YttLookups:
         return body
 
     async def _result(self, artifact: Artifact, path: PurePosixPath, values: Json) -> bytes | PermanentError:
-        """The answer, compressed. A lasting failure is a result too, or an endless loop would run on every pass."""
+        """The compressed output. A permanent error is cached too, or a template that loops would run on every pass."""
         archive = await self._archive(artifact)
         try:
             async with self._turns:

@@ -78,12 +78,12 @@ class Ytt:
         return output.decode(errors="replace")
 
     def _supervise(self, process: subprocess.Popen[bytes], given: bytes) -> tuple[bytearray, bytearray]:
-        """Feed and drain the pipes until they close. Limits are polled: Go cannot start under one on address space."""
+        """Feeds and drains the pipes until they close. Memory is polled, as Go cannot start under RLIMIT_AS."""
         assert process.stdin and process.stdout and process.stderr
         output, complaint, unsent = bytearray(), bytearray(), memoryview(given)
         child, began = psutil.Process(process.pid), time.monotonic()
         if sys.platform == "linux":
-            # This one holds even if we are killed.
+            # The kernel enforces this limit even if the worker is killed.
             with suppress(psutil.Error):
                 child.rlimit(psutil.RLIMIT_CPU, (math.ceil(self.cpu_seconds) * PATIENCE + 1,) * 2)
         os.set_blocking(process.stdin.fileno(), False)
@@ -131,7 +131,7 @@ def _program() -> str:
 
 
 def _as_yaml(values: Json) -> bytes:
-    """JSON, as a YAML parser can read it: that knows no surrogate pairs, and refuses or folds some raw characters."""
+    """JSON that a YAML parser can read. YAML has no surrogate pairs, and refuses or folds some raw characters."""
     text = json.dumps(values, ensure_ascii=False)
     return _RAW_IN_JSON_ONLY.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
 

@@ -49,7 +49,7 @@ class KubernetesSubjects:
             return Missing(instance.spec.subject.id)
         found = await self._find(instance)
         if found is None:
-            # Only without a config, and so without our finalizer, can a subject go unseen in the ordinary way.
+            # Our finalizer normally shows us a deletion. An Orphaned instance has none, so its witness is asked.
             orphaned = instance.status.phase == Phase.ORPHANED and await self._witnesses.was_orphaned(instance)
             return Gone(orphaning=True) if orphaned else Missing(instance.spec.subject.id)
         metadata = found.body["metadata"]

@@ -1,4 +1,4 @@
-"""Single objects on one API server: finding, reading and deleting them with proof."""
+"""Reads, patches and deletes single objects on one API server."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -29,7 +29,7 @@ class ObjectClient:
         self.discovery = client.discovery
 
     async def read(self, tracked: Tracked) -> Live | None:
-        """In whichever version is served. None only on proof of absence."""
+        """Reads it in whichever API version is served. None only if the server confirms that it is absent."""
         resource = await self.discovery.find(tracked.api_version, tracked.kind)
         try:
             if resource:
@@ -54,7 +54,7 @@ class ObjectClient:
         return "." in tracked.key.group and await self.client.get(CRDS.path(name=name), name) is None
 
     async def patch(self, tracked: Tracked, live: Live, patch: Json) -> Live:
-        """Only the object as it was read is changed."""
+        """Fails if the object was changed or replaced since `live` was read."""
         guard = {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")}
         patch = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
         query = {"fieldManager": MANAGER, **self.write_options}

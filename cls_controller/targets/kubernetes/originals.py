@@ -45,7 +45,10 @@ class Originals:
         return dict(found)
 
     async def _matching(self, path: str, selector: str) -> list[Json]:
-        """Only the first try is exact, and dear: at a takeover, the original may have started a Job a moment ago."""
+        """The first list is a consistent, expensive read, since the original may have just started a Job.
+
+        Later ones use the API server's cache.
+        """
         client = self._objects.client
         if (path, selector) in self._asked:
             return await client.search(path, selector, accept=METADATA_LIST)

@@ -17,7 +17,7 @@ _MISFIT = re.compile(r"failed to create typed patch object|cannot unmarshal|ille
 def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerError:
     causes: list[Json] = dig(error.status, "details", "causes") or []
     reason = Reason.RESOURCE_CREATION_FAILED if creating else Reason.RESOURCE_UPDATE_FAILED
-    # For a Secret, even an error that we have no value to recognize by may quote one.
+    # An error about a Secret may quote a value that the scrubber does not know.
     detail = "" if key[:2] == ("", "Secret") and error.code != 403 else error.detail
     if error.code == 404 and dig(error.status, "details", "kind") == "namespaces":
         return NotYet(f"{key} waits for its namespace", reason=Reason.NAMESPACE_MISSING)

@@ -56,11 +56,11 @@ class KubernetesTarget:
         return await self._identify(IDENTITY_SECONDS)
 
     async def _identify(self, seconds: float) -> str:
-        """The home cluster holds the records too, so it cannot be swapped under them."""
+        """Empty for the home cluster: it stores the instances too, so it cannot be replaced without them."""
         return await self._identity.get(None, seconds, lambda: cluster_identity(self._client)) if self._remote else ""
 
     async def _confirm(self, receipt: Receipt, seconds: float) -> None:
-        """On another cluster, every object would look deleted."""
+        """Raises if the Secret now leads to another cluster, where every object would look deleted."""
         if await self._identify(seconds) != receipt.cluster:
             raise target_changed()
 
@@ -221,7 +221,7 @@ class KubernetesTarget:
         try:
             return await self._objects.read(tracked)
         except Unserved:
-            # Its CRD is not established yet. All that can follow is a write that only creates.
+            # Its CRD is not established yet. Treating it as absent is safe, as the next write can only create.
             if tracked.uid:
                 raise
             return None

@@ -1,4 +1,4 @@
-"""Where Maestro is and how we are let in, checked before anything is sent."""
+"""Maestro's addresses and our credentials, checked before anything is sent."""
 
 import re
 import ssl
@@ -13,7 +13,7 @@ from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context
 
 _HOST = r"(?:[A-Za-z0-9][A-Za-z0-9._-]*|\[[0-9A-Fa-f:]+\])"
 _PORT = r"(?:[1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
-# Templates give these, and two of them are quoted into searches.
+# These values come from templates, and `consumer` and `source` are quoted into Maestro's search syntax.
 _FORMS = {
     "endpoint": (rf"{_HOST}:{_PORT}", "host:port, such as maestro-grpc.maestro:8090"),
     "restEndpoint": (rf"(https?://)?{_HOST}(:{_PORT})?(/[\w.~/-]*)?", "a URL, such as https://maestro.maestro:8000"),

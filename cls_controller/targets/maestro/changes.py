@@ -24,7 +24,7 @@ def check_unit(unit: Unit, objects: Sequence[Tracked]) -> None:
 
 
 def applying(bundle: Bundle, unit: Unit, objects: Sequence[Tracked]) -> Items:
-    """What the unit no longer has stays."""
+    """Objects that the unit no longer has stay in the bundle."""
     items = dict(bundle.items)
     for document, tracked in zip(unit.documents, objects, strict=True):
         if (item := _wanted(bundle, unit, document, tracked)) != items.get(tracked.key):
@@ -83,7 +83,7 @@ def _labelled(manifest: Json, marks: Json) -> Json:
 
 
 def sealing(bundle: Bundle, objects: Sequence[Tracked]) -> Items:
-    """The agent makes anew whatever goes missing, and so would run an expired Job again.
+    """The agent recreates whatever goes missing, and so would run an expired Job again.
 
     So a Job's TTL comes in a manifest without the Pod template, which can change a Job but cannot create one.
     """
@@ -141,7 +141,7 @@ def removing(
         if item is None:
             if not bundle.current:
                 continue
-            # The agent says no more of an object that was dropped, so it is asked about anew.
+            # The agent stops reporting on a dropped object, so we ask about it again.
             if tracked.key in delete and tracked.uid and tracked.key not in elsewhere:
                 items[tracked.key] = _watched(tracked)
             else:

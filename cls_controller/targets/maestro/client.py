@@ -76,7 +76,7 @@ class MaestroClient:
         return await self._get(f"/resource-bundles/{quote(bundle_id, safe='')}")
 
     async def bundles(self, labels: Mapping[str, str] | None = None) -> AsyncIterator[Json]:
-        """The consumer's that have these labels, or without labels, the consumer's from our source."""
+        """The consumer's bundles that have these labels or, if none are given, that come from our source."""
         search = f"payload->'metadata'->'labels'@>'{json.dumps(labels)}'" if labels else f"source='{self.source}'"
         query = {"search": f"consumer_name='{self.consumer}' and {search}", "orderBy": "id", "size": str(PAGE)}
         number = 1
@@ -97,7 +97,7 @@ class MaestroClient:
         await self._publish("delete", bundle_id, {"resourceversion": version}, None)
 
     async def changes(self) -> AsyncIterator[str]:
-        """The ids of the consumer's bundles whose status changes. An empty one: subscribed, or still alive."""
+        """The ids of the consumer's bundles whose status changes. An empty id means that the stream is up."""
         subscribe = self._channel.unary_stream(
             f"/{SERVICE}/Subscribe", SubscriptionRequest.SerializeToString, CloudEvent.FromString
         )

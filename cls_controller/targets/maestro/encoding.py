@@ -1,4 +1,4 @@
-"""A bundle as we think of it, to and from what Maestro stores."""
+"""Converts between our model of a bundle and what Maestro stores."""
 
 import json
 import uuid
@@ -77,7 +77,7 @@ class Bundle:
         return self.answered >= self.version
 
     def last_reading(self, item: Item) -> Reading | None:
-        """Perhaps of an earlier manifest."""
+        """The agent's last report, which may be about an earlier manifest."""
         return self.readings.get(item.key) or self.readings.get(item.key._replace(namespace=""))
 
     def reading(self, item: Item) -> Reading | None:
@@ -170,7 +170,7 @@ def check_size(manifests: Iterable[Json]) -> None:
 
 
 def seen_digest(bundle: Bundle, key: InstallationKey) -> str:
-    """Of the agent's side alone: the starter does not hear of our own writes."""
+    """A digest of what the agent reported. Our own writes are left out, as the starter does not hear of them."""
     if bundle.deleted:
         return TERMINATING
     readings = [vars(bundle.readings[each]) for each in sorted(bundle.readings)]

@@ -103,7 +103,7 @@ def _refusal(key: ObjectKey, reading: Reading) -> ControllerError:
     if _NO_NAMESPACE.search(message):
         return NotYet(f"{key} waits for its namespace", reason=Reason.NAMESPACE_MISSING)
     problem = f"Maestro's agent cannot apply {key}"
-    # For a Secret, even an error that we have no value to recognize by may quote one.
+    # An error about a Secret may quote a value that the scrubber does not know.
     detail = "" if key[:2] == ("", "Secret") else message
     if _INVALID.search(message):
         return PermanentError(
@@ -116,7 +116,7 @@ def _refusal(key: ObjectKey, reading: Reading) -> ControllerError:
 
 
 def may_be_lost(bundle: Bundle, now: datetime) -> bool:
-    """The agent can lose for good an update that crosses its own status report. Only a new version mends that."""
+    """The agent can lose an update that arrives while it reports status. Only a new version recovers from that."""
     unanswered = bundle.version - bundle.answered
     return 0 < unanswered < _MAX_UNANSWERED and bundle.updated is not None and now - bundle.updated >= RESEND_AFTER
 
@@ -129,7 +129,7 @@ def silence(bundle: Bundle, consumer: str, now: datetime, patience: timedelta) -
 
 
 def what_holds(bundle: Bundle, lingering: Tracked, consumer: str) -> str:
-    """In names only. The moment is a fixed one, so the text does not change from pass to pass."""
+    """The error holds only names and a fixed time, so its text does not change from pass to pass."""
     item = bundle.items.get(lingering.key)
     reading = bundle.last_reading(item) if item else None
     if reading and reading.metadata.get("deletionTimestamp") and reading.metadata.get("finalizers"):

@@ -1,4 +1,4 @@
-"""Following a consumer's bundles. The stream says which one to read; REST says what it is like."""
+"""Watches a consumer's bundles. The gRPC stream names those that changed, and REST gives their content."""
 
 import asyncio
 import time
@@ -37,7 +37,7 @@ class BundleWatch:
         self._news = asyncio.Event()
 
     async def run(self) -> None:
-        """Until cancelled. Without a stream, lists alone carry on."""
+        """Runs until cancelled. While the stream is down, the periodic lists still find changes."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self._listen())
             group.create_task(self._read())
@@ -82,7 +82,7 @@ class BundleWatch:
         async for stored in self._client.bundles():
             missing.discard(stored["id"])
             self._tell(stored["id"], stored)
-        # Paging by offset can skip one.
+        # Paging by offset can skip a bundle, so each missing one is read before it counts as deleted.
         self._to_check |= missing
         self._listed()
 

@@ -1,4 +1,4 @@
-"""What a Secret says about reaching a cluster, and how much of that its author may decide.
+"""Reads a cluster's address and credentials from a Secret, and refuses what the settings do not allow.
 
 Whoever writes a Secret must not gain the worker's identity. No message here quotes a value.
 """
@@ -66,7 +66,7 @@ class Secret:
     data: Mapping[str, bytes]
 
     def value(self, *keys: str) -> bytes:
-        """Of the first key that has one."""
+        """The value of the first of these keys that is not empty."""
         for key in keys:
             if value := self.data.get(key, b"").strip():
                 return value

@@ -1,4 +1,4 @@
-"""Bearer tokens that run out: from Google, a kubeconfig's plugin or a file."""
+"""Bearer tokens that expire: from Google, a kubeconfig's plugin or a file."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ EARLY_SECONDS = 60
 FILE_SECONDS = 120
 
 Fetch = Callable[[], Awaitable[tuple[str, float]]]
-"""Gives a token and the Unix time of its end."""
+"""Returns a token and the Unix time at which it expires."""
 
 # google-auth blocks. In the default pool, a hanging token endpoint would hold up everybody's name resolution.
 _GOOGLE_THREADS = ThreadPoolExecutor(8, "google-auth")
@@ -113,7 +113,7 @@ class _GoogleTokens:
         credentials = self._credentials = self._credentials or self._load(request)
         try:
             credentials.refresh(request)
-        # An odd answer gets through as any kind of error, and some quote it.
+        # google-auth raises any type of error for a malformed answer, and some of them quote it.
         except Exception as error:
             raise self._failure(error) from None
         ends = credentials.expiry.replace(tzinfo=UTC).timestamp() if credentials.expiry else math.inf
