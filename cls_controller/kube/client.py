@@ -3,8 +3,9 @@
 import json
 import os
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -52,6 +53,16 @@ class ApiError(TransientError):
         return self.status.get("reason") == "NotFound" and dig(self.status, "details", "name") == name
 
 
+@contextmanager
+def ignoring(*codes: int, absent: str | None = None) -> Iterator[None]:
+    """Suppresses an ApiError that has one of these codes, or says that the object named `absent` does not exist."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes and not (absent and error.names_absent(absent)):
+            raise
+
+
 def timed_out(name: str) -> TransientError:
     fix = "check that it runs and can be reached, or raise TARGET_TIMEOUT"
     return TransientError(f"{name} does not answer in time", fix=fix, reason=Reason.TARGET_TIMEOUT)
@@ -92,7 +103,10 @@ class KubeClient:
             self._rest.ssl_context = remote.tls
         self.host = str(configuration.host).rstrip("/")
         self.name = remote.name if remote else f"the API server at {self.host}"
-        self.discovery = Discovery(self._get_if_served)
+
+    @cached_property
+    def discovery(self) -> Discovery:
+        return Discovery(self._get_if_served)
 
     async def close(self) -> None:
         await self._rest.close()
@@ -117,20 +131,14 @@ class KubeClient:
 
     async def get(self, path: str, name: str) -> Json | None:
         """None only if the server says that this very object is absent."""
-        try:
+        with ignoring(absent=name):
             return await self.request("GET", path)
-        except ApiError as error:
-            if error.names_absent(name):
-                return None
-            raise
+        return None
 
     async def _get_if_served(self, path: str) -> Json:
-        try:
+        with ignoring(404):
             return await self.request("GET", path)
-        except ApiError as error:
-            if error.code == 404:
-                return {}
-            raise
+        return {}
 
     async def pages(
         self, path: str, selector: str = "", *, accept: str = "application/json", query: Mapping[str, str] | None = None
@@ -155,13 +163,10 @@ class KubeClient:
 
         Etcd has no index of labels: the server would decode the whole kind, and in a large fleet never answer in time.
         """
-        try:
+        # The server answers 429 until its cache of a new kind has filled.
+        with ignoring(429):
             query = {"labelSelector": selector, "resourceVersion": since}
             return list((await self.request("GET", path, query=query, accept=accept, listing=True)).get("items") or [])
-        except ApiError as error:
-            # The server answers 429 until its cache of a new kind has filled.
-            if error.code != 429:
-                raise
         return [item async for item in self.items(path, selector, accept=accept)]
 
     async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:

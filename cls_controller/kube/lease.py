@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from cls_controller.api.base import Json, utc_now
 from cls_controller.api.errors import ControllerError
-from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.kube.client import KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 
 LEASES = ApiResource("coordination.k8s.io/v1", "Lease", "leases")
@@ -67,12 +67,8 @@ class Lease:
                 "renewTime": utc_now().strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
             },
         }
-        try:
-            await self._client.request(
-                "PUT" if lease else "POST", LEASES.path(self._namespace, self._name if lease else ""), body
-            )
-        except ApiError as error:
-            if error.code == 409:
-                return False
-            raise
-        return True
+        method, name = ("PUT", self._name) if lease else ("POST", "")
+        with ignoring(409):
+            await self._client.request(method, LEASES.path(self._namespace, name), body)
+            return True
+        return False

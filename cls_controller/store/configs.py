@@ -13,7 +13,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.program import Program
 from cls_controller.configs.revisions import Revision
-from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.objects.labels import CONFIG
@@ -115,8 +115,5 @@ class Revisions:
             yield item["metadata"]
 
     async def delete(self, name: str) -> None:
-        try:
+        with ignoring(absent=name):
             await self._client.request("DELETE", REVISIONS.path(self._namespace, name))
-        except ApiError as error:
-            if not error.names_absent(name):
-                raise

@@ -12,7 +12,7 @@ from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, SubjectRef
-from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient, cluster_identity
+from cls_controller.kube.client import MERGE, METADATA_LIST, KubeClient, cluster_identity, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.labels import CLUSTER_ID, CONFIG
 from cls_controller.objects.neighbours import HOLDER, INDEX, INDEXED, container_label, index_labels, name_label
@@ -139,20 +139,14 @@ class Instances:
 
     async def _ask(self, instance: Instance, spec: Json) -> None:
         path = INSTANCES.path(self._namespace, instance.metadata["name"])
-        try:
+        with ignoring(absent=instance.metadata["name"]):
             await self._client.request("PATCH", path, {"spec": spec}, content_type=MERGE)
-        except ApiError as error:
-            if not error.names_absent(instance.metadata["name"]):
-                raise
 
     async def delete(self, instance: Instance) -> None:
         preconditions = {key: instance.metadata[key] for key in ("uid", "resourceVersion")}
         await self._write(instance, "DELETE", instance.metadata["name"], {"preconditions": preconditions})
 
     async def _write(self, instance: Instance, method: str, name: str, body: Json) -> Json:
-        try:
+        with ignoring(409, absent=name):
             return await self._client.request(method, INSTANCES.path(self._namespace, name), body)
-        except ApiError as error:
-            if error.code == 409 or error.names_absent(name):
-                raise Conflict("the instance changed during the pass") from None
-            raise
+        raise Conflict("the instance changed during the pass")

@@ -8,7 +8,7 @@ import time
 from cls_controller.api.base import dig
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import KeyLost
-from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.kube.client import KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.store.instances import Instances
 
@@ -53,16 +53,9 @@ class KeyStore:
         if not await self._instances.any_exist():
             if self._unsaved:
                 return self._unsaved
-            body = {
-                "metadata": {"name": SECRET_NAME},
-                "immutable": True,
-                "stringData": {"key": secrets.token_hex(32)},
-            }
-            try:
+            body = {"metadata": {"name": SECRET_NAME}, "immutable": True, "stringData": {"key": secrets.token_hex(32)}}
+            with ignoring(409):
                 await self._client.request("POST", SECRETS.path(self._namespace), body)
-            except ApiError as error:
-                if error.code != 409:
-                    raise
         if key := await self._read():
             return key
         raise self._lost("is missing")

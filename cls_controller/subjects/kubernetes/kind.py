@@ -15,7 +15,7 @@ from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
 from cls_controller.api.triggers import Trigger
-from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.outcomes.phases import ERRORS, shorten
@@ -152,12 +152,9 @@ class KubernetesSubjects:
         for _ in range(ATTEMPTS):
             if not (found := await self._find(instance)):
                 return False
-            try:
+            with ignoring(404, 409):
                 await write(found)
                 return True
-            except ApiError as error:
-                if error.code not in (404, 409):
-                    raise
         raise Interruption("the subject keeps changing while it is being written", reason=Reason.CONFLICT)
 
     async def _write_status(self, found: _Found, instance: Instance, report: Report | None) -> None:

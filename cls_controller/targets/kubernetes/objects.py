@@ -9,7 +9,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.inventory import Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live
-from cls_controller.kube.client import MERGE, ApiError, KubeClient
+from cls_controller.kube.client import MERGE, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.fields import MANAGER
 
@@ -30,13 +30,9 @@ class ObjectClient:
 
     async def read(self, tracked: Tracked) -> Live | None:
         """Reads it in whichever API version is served. None only if the server confirms that it is absent."""
-        resource = await self.discovery.find(tracked.api_version, tracked.kind)
-        try:
-            if resource:
+        if resource := await self.discovery.find(tracked.api_version, tracked.kind):
+            with ignoring(404):
                 return await self._read_as(resource, tracked)
-        except ApiError as error:
-            if error.code != 404:
-                raise
             self.discovery.forget(tracked.api_version)
         if resource := await self.discovery.find_in_group(tracked.key.group, tracked.kind):
             return await self._read_as(resource, tracked)
@@ -58,10 +54,8 @@ class ObjectClient:
         guard = {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")}
         patch = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
         query = {"fieldManager": MANAGER, **self.write_options}
-        return replace(
-            live,
-            body=await self.client.request("PATCH", _path(tracked, live), patch, query=query, content_type=MERGE),
-        )
+        body = await self.client.request("PATCH", _path(tracked, live), patch, query=query, content_type=MERGE)
+        return replace(live, body=body)
 
     async def delete(self, tracked: Tracked, live: Live) -> Live | None:
         """Returns the object while it lingers."""
@@ -70,11 +64,8 @@ class ObjectClient:
             # A workload stays until its Pods are gone. Operators expect their object's dependents to outlive it.
             "propagationPolicy": "Foreground" if tracked.key.group in ("batch", "apps") else "Background",
         }
-        try:
+        with ignoring(absent=tracked.name):
             await self.client.request("DELETE", _path(tracked, live), options)
-        except ApiError as error:
-            if not error.names_absent(tracked.name):
-                raise
         return await self.read(tracked)
 
 

@@ -7,7 +7,7 @@ from cls_controller.api.errors import PermanentError
 from cls_controller.api.inventory import ObjectKey, group_of
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Answer, Query
-from cls_controller.kube.client import ApiError
+from cls_controller.kube.client import ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.targets.kubernetes.objects import ObjectClient
 from cls_controller.targets.kubernetes.refusals import unserved
@@ -29,14 +29,10 @@ class Queries:
         discovery = self._objects.discovery
         resource = await discovery.find_any(query.api_version, query.kind)
         if resource:
-            try:
-                return Answer(
-                    resource.api_version, resource.plural, resource.namespaced, await self._read(resource, query)
-                )
-            except ApiError as error:
-                if error.code != 404:
-                    raise
-                discovery.forget(resource.api_version)
+            with ignoring(404):
+                found = await self._read(resource, query)
+                return Answer(resource.api_version, resource.plural, resource.namespaced, found)
+            discovery.forget(resource.api_version)
         raise unserved(ObjectKey(group_of(query.api_version), query.kind, query.namespace, query.name))
 
     async def _read(self, resource: ApiResource, query: Query) -> list[Json]:

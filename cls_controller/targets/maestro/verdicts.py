@@ -129,7 +129,7 @@ def silence(bundle: Bundle, consumer: str, now: datetime, patience: timedelta) -
 
 
 def what_holds(bundle: Bundle, lingering: Tracked, consumer: str) -> str:
-    """The error holds only names and a fixed time, so its text does not change from pass to pass."""
+    """The text holds only names and a fixed time, so it does not change from pass to pass."""
     item = bundle.items.get(lingering.key)
     reading = bundle.last_reading(item) if item else None
     if reading and reading.metadata.get("deletionTimestamp") and reading.metadata.get("finalizers"):
