@@ -63,10 +63,8 @@ def read_configs(file: str) -> list[Document]:
     ]
     configs = [each for each in configs if each.body.get("kind") != "ControllerInstance"]
     if not configs:
-        raise SetupError(
-            f"{file}: there is no ControllerConfig in it",
-            fix=f"give it apiVersion: {API_VERSION} and kind: ControllerConfig",
-        )
+        problem = f"{file}: there is no ControllerConfig in it"
+        raise SetupError(problem, fix=f"give it apiVersion: {API_VERSION} and kind: ControllerConfig")
     return configs
 
 

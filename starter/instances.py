@@ -109,11 +109,9 @@ class InstanceSource:
         else:
             reason = "object changed" if differing else self._difference(known)
         reread = any(isinstance(kind, LookedUp) for kind in differing)
-        return (
-            (ref, Hint(reason=reason, reread=reread, locator=locator, organization=known.organization))
-            if reason
-            else None
-        )
+        if not reason:
+            return None
+        return ref, Hint(reason=reason, reread=reread, locator=locator, organization=known.organization)
 
     def _difference(self, known: _Known) -> str | None:
         if known.asks:

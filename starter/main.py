@@ -141,6 +141,6 @@ class Starter:
             LEADER.set(0)
 
     def _silence(self) -> float:
-        sources = [self._configs.watch] if self._configs else []
-        others = [self._instances.watch.silence, self._instances.objects.silence] if self._instances else []
-        return max([*(watch.silence for watch in sources), *others], default=0)
+        silences = [self._configs.watch.silence] if self._configs else []
+        silences += [self._instances.watch.silence, self._instances.objects.silence] if self._instances else []
+        return max(silences, default=0)

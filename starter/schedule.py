@@ -65,11 +65,7 @@ class SweepSchedule:
         described = await self.check()
         if described is None:
             await self._client.create_schedule(
-                self._id,
-                schedule,
-                trigger_immediately=True,
-                memo={_HOME: self._home},
-                rpc_timeout=RPC_TIMEOUT,
+                self._id, schedule, trigger_immediately=True, memo={_HOME: self._home}, rpc_timeout=RPC_TIMEOUT
             )
         elif [each.every for each in described.schedule.spec.intervals] != [interval]:
             # A person may have paused it.

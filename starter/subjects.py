@@ -40,7 +40,6 @@ class SubjectWatches:
         self._tasks = tasks
         self._changed = changed
         self._listed = listed
-        self._discovery = runtime.home.discovery
         self._watched: dict[str, _Watched] = {}
 
     def seen(self, ref: InstanceRef) -> tuple[str, Locator | None] | None:
@@ -62,8 +61,8 @@ class SubjectWatches:
                 watched.task = self._tasks.create_task(self._watch(config, watched))
 
     async def _watch(self, config: str, watched: _Watched) -> None:
-        trigger = watched.trigger
-        while not (resource := await until_done(lambda: self._discovery.find(trigger.api_version, trigger.kind))):  # noqa: ASYNC110
+        find = partial(self._runtime.home.discovery.find, watched.trigger.api_version, watched.trigger.kind)
+        while not (resource := await until_done(find)):  # noqa: ASYNC110
             await asyncio.sleep(AWAIT_CRD_SECONDS)
         await with_current_key(self._runtime, partial(self._follow, config, watched, resource.path()))
 
@@ -85,10 +84,8 @@ class SubjectWatches:
             if body and uid:
                 seen = (key.digest(content_of(body)), locator_of(body))
                 if watched.seen.get(uid) != seen:
-                    tell(
-                        uid,
-                        Hint(reason="subject changed", orphaned=True, locator=seen[1]) if is_orphaning(body) else None,
-                    )
+                    orphaned = Hint(reason="subject changed", orphaned=True, locator=seen[1])
+                    tell(uid, orphaned if is_orphaning(body) else None)
                 watched.uids[name], watched.seen[uid] = uid, seen
 
         def listed() -> None:

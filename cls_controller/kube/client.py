@@ -178,13 +178,7 @@ class KubeClient:
 
     @asynccontextmanager
     async def _open(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, str] | None,
-        headers: Json,
-        body: Any,
-        seconds: float,
+        self, method: str, path: str, query: Mapping[str, str] | None, headers: Json, body: Any, seconds: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = URL(f"{self.host}{path}?{urlencode(query)}" if query else f"{self.host}{path}", encoded=True)
         try:
@@ -199,9 +193,8 @@ class KubeClient:
                 yield response
         except aiohttp.ClientConnectorCertificateError:
             fix = "give the CA that signed the server's certificate, and an address that the certificate names"
-            raise TransientError(
-                f"the certificate of {self.name} is not trusted", fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE
-            ) from None
+            problem = f"the certificate of {self.name} is not trusted"
+            raise TransientError(problem, fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE) from None
         except (aiohttp.ClientError, OSError) as error:
             if self._remote and isinstance(error, TimeoutError):
                 raise timed_out(self.name) from None

@@ -28,9 +28,8 @@ class ApiResource:
 
 def _base(api_version: str) -> str:
     if not _API_VERSION.fullmatch(api_version):
-        raise PermanentError(
-            "an apiVersion is malformed", fix="write it like v1 or apps/v1", reason=Reason.INVALID_OBJECT
-        )
+        problem = "an apiVersion is malformed"
+        raise PermanentError(problem, fix="write it like v1 or apps/v1", reason=Reason.INVALID_OBJECT)
     return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
 
 

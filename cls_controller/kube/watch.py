@@ -77,9 +77,8 @@ class Watch:
         async for page in self._client.pages(self.path, self._selector, query=self._fields):
             if not (version := dig(page, "metadata", "resourceVersion")):
                 # Metrics and other computed kinds can be listed, but have no history to follow.
-                raise TransientError(
-                    f"{self.path} cannot be watched, so timers and sweeps serve it", reason=Reason.API_ERROR
-                )
+                problem = f"{self.path} cannot be watched, so timers and sweeps serve it"
+                raise TransientError(problem, reason=Reason.API_ERROR)
             for item in page.get("items") or []:
                 # Items of built-in lists do not say what they are.
                 typed = {"apiVersion": page["apiVersion"], "kind": page["kind"].removesuffix("List"), **item}

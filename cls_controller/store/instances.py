@@ -119,11 +119,7 @@ class Instances:
             "apiVersion": API_VERSION,
             "kind": INSTANCES.kind,
             # No managed fields: nobody applies to an instance, and they would double its size and the server's work.
-            "metadata": {
-                **metadata,
-                "labels": {**others, **labels, **index_labels(instance)},
-                "managedFields": [{}],
-            },
+            "metadata": {**metadata, "labels": {**others, **labels, **index_labels(instance)}, "managedFields": [{}]},
             "spec": instance.spec.wire(),
             "status": {"phase": instance.status.phase, **instance.status.wire()},
         }

@@ -55,10 +55,8 @@ async def download(prefix: Path, downloads: Path, channel: str, packages: list[s
                 reporter=Reporter(),  # type: ignore[abstract]  # The other hooks do nothing by default.
             )
     except exceptions.SolverError as error:
-        raise SetupError(
-            f"{channel} lacks one of {', '.join(packages)} for {rattler.Subdir.current()}",
-            fix=OTHER_PLATFORM_FIX,
-        ) from error
+        problem = f"{channel} lacks one of {', '.join(packages)} for {rattler.Subdir.current()}"
+        raise SetupError(problem, fix=OTHER_PLATFORM_FIX) from error
     except (exceptions.GatewayError, exceptions.FetchRepoDataError, exceptions.InstallerError) as error:
         raise SetupError(
             f"cannot install the local stack from {channel} ({str(error).strip().splitlines()[0]})",

@@ -50,10 +50,8 @@ def ensure_installed(prefix: Path, programs: Sequence[str], title: str, install:
         try:
             _install_once(prefix, programs, title, install)
         except OSError as error:
-            raise SetupError(
-                f"cannot write to {prefix.parent} ({error.strerror})",
-                fix="set CLSCTL_CACHE_DIR to a writable folder with 2 GiB free",
-            ) from error
+            problem = f"cannot write to {prefix.parent} ({error.strerror})"
+            raise SetupError(problem, fix="set CLSCTL_CACHE_DIR to a writable folder with 2 GiB free") from error
     return prefix / "bin"
 
 

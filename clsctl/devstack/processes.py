@@ -123,9 +123,8 @@ class Process:
                     process_group=self._guard.pid,
                 )
         except OSError as error:
-            raise SetupError(
-                f"cannot start {self.name} ({error.strerror})", fix=f"check {error.filename or self.argv[0]}"
-            ) from error
+            problem = f"cannot start {self.name} ({error.strerror})"
+            raise SetupError(problem, fix=f"check {error.filename or self.argv[0]}") from error
 
     def _signal_group(self, number: signal.Signals) -> None:
         if self._guard is not None:

@@ -47,9 +47,8 @@ class HttpLookups:
         try:
             url = httpx.URL(asked.url)
         except (httpx.InvalidURL, ValueError):
-            raise PermanentError(
-                "a lookup's URL is malformed", fix="correct its `url`", reason=Reason.LOOKUP_FAILED
-            ) from None
+            problem = "a lookup's URL is malformed"
+            raise PermanentError(problem, fix="correct its `url`", reason=Reason.LOOKUP_FAILED) from None
         question = (asked.url, *sorted(asked.headers.items()))
         seconds = parse_duration(asked.cache_for).total_seconds()
         return await self._answers.get(question, seconds, lambda: self._ask(url, asked.headers))
@@ -96,9 +95,8 @@ class HttpLookups:
 def _check_headers(headers: dict[str, str]) -> None:
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or name.lower() in _OUR_HEADERS:
-            raise PermanentError(
-                f"a lookup cannot set the header {name!r:.60}", fix="remove it", reason=Reason.LOOKUP_FAILED
-            )
+            problem = f"a lookup cannot set the header {name!r:.60}"
+            raise PermanentError(problem, fix="remove it", reason=Reason.LOOKUP_FAILED)
         if not _HEADER_VALUE.fullmatch(value):
             fix = f"give it one line of at most {MAX_HEADER} ASCII characters"
             raise PermanentError(f"a lookup's header {name} cannot be sent", fix=fix, reason=Reason.LOOKUP_FAILED)

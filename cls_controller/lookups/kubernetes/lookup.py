@@ -15,9 +15,8 @@ class KubernetesLookups:
     async def look_up(self, request: Json, reads: Reads) -> Any:
         api_version, kind, namespace = request["apiVersion"], request["kind"], request.get("namespace", "")
         if any(part in (".", "..") or "/" in part for part in (namespace, request.get("name", ""))):
-            raise PermanentError(
-                "a lookup's name or namespace is one that no object can have", reason=Reason.LOOKUP_FAILED
-            )
+            problem = "a lookup's name or namespace is one that no object can have"
+            raise PermanentError(problem, reason=Reason.LOOKUP_FAILED)
         if "name" in request:
             return await reads.get(api_version, kind, namespace, request["name"], request.get("target"))
         labels = request.get("matchLabels", {})

@@ -42,9 +42,8 @@ def inner_path(text: str) -> PurePosixPath:
     """A leading slash means the archive's root."""
     path = PurePosixPath(text.lstrip("/"))
     if ".." in path.parts:
-        raise PermanentError(
-            "the path has a .. segment", fix="name a folder inside the source", reason=Reason.INVALID_PATH
-        )
+        problem = "the path has a .. segment"
+        raise PermanentError(problem, fix="name a folder inside the source", reason=Reason.INVALID_PATH)
     return path
 
 

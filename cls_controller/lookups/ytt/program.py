@@ -70,9 +70,8 @@ class Ytt:
             finally:
                 process.kill()
         if code < 0:
-            raise TransientError(
-                f"ytt was ended by signal {-code}", fix="check the worker's memory", reason=Reason.YTT_KILLED
-            )
+            problem = f"ytt was ended by signal {-code}"
+            raise TransientError(problem, fix="check the worker's memory", reason=Reason.YTT_KILLED)
         if code:
             raise PermanentError("ytt failed", reason=Reason.YTT_FAILED, detail=_explanation(complaint))
         return output.decode(errors="replace")
@@ -124,9 +123,8 @@ class Ytt:
 
 def _program() -> str:
     if not (found := shutil.which("ytt")):
-        raise TransientError(
-            "the program ytt is not on PATH", fix="install Carvel's ytt", reason=Reason.YTT_UNAVAILABLE
-        )
+        problem = "the program ytt is not on PATH"
+        raise TransientError(problem, fix="install Carvel's ytt", reason=Reason.YTT_UNAVAILABLE)
     return os.path.abspath(found)
 
 
@@ -150,6 +148,5 @@ def _explanation(stderr: bytearray) -> str:
 
 
 def _exceeded(limit: str, advice: str, setting: str) -> PermanentError:
-    return PermanentError(
-        f"ytt needs more than {limit}", fix=f"{advice}, or raise {setting}", reason=Reason.YTT_LIMIT_EXCEEDED
-    )
+    problem = f"ytt needs more than {limit}"
+    return PermanentError(problem, fix=f"{advice}, or raise {setting}", reason=Reason.YTT_LIMIT_EXCEEDED)

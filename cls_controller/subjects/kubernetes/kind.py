@@ -129,9 +129,8 @@ class KubernetesSubjects:
         resource = resource or await self._discovery.find_in_group(group_of(locator.api_version), subject.kind)
         if resource is None:
             if instance.status.inventory:
-                raise TransientError(
-                    f"the kind {subject.kind} is not served", fix="restore its CRD", reason=Reason.KIND_MISSING
-                )
+                problem = f"the kind {subject.kind} is not served"
+                raise TransientError(problem, fix="restore its CRD", reason=Reason.KIND_MISSING)
             return None
         if not resource.has_status and "." in resource.api_version:
             # A CRD can gain the subresource at any time.

@@ -72,10 +72,8 @@ class _Application:
 
     async def run(self, live: Live | None) -> tuple[Tracked, Live]:
         if live and live.body["metadata"].get("deletionTimestamp"):
-            raise NotYet(
-                f"{self.tracked.key} is being deleted, and will be made anew once it is gone",
-                reason=Reason.TERMINATING,
-            )
+            problem = f"{self.tracked.key} is being deleted, and will be made anew once it is gone"
+            raise NotYet(problem, reason=Reason.TERMINATING)
         origin = origin_for(self.unit, self.tracked, live)
         manifest = (
             labels.marked_shared(self.manifest) if self.shared else labels.stamped(self.manifest, self.owner, origin)

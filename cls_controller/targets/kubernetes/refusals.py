@@ -37,9 +37,8 @@ def explain(error: ApiError, key: ObjectKey, *, creating: bool) -> ControllerErr
         )
         return PermanentError(problem, fix="correct the template or the subject's spec", reason=reason, detail=detail)
     reason = reason if error.reason == Reason.API_ERROR else error.reason
-    return TransientError(
-        f"the API server answered {error.code} for {key}", fix=error.fix, reason=reason, detail=detail
-    )
+    problem = f"the API server answered {error.code} for {key}"
+    return TransientError(problem, fix=error.fix, reason=reason, detail=detail)
 
 
 def unserved(key: ObjectKey) -> NotYet:

@@ -97,9 +97,8 @@ class KubernetesTarget:
         for document in unit.documents:
             fresh = await self._locate(document, unit)
             if fresh.key in objects:
-                raise PermanentError(
-                    f"{fresh.key} is rendered twice", fix="give each its own name", reason=Reason.DUPLICATE_OBJECT
-                )
+                problem = f"{fresh.key} is rendered twice"
+                raise PermanentError(problem, fix="give each its own name", reason=Reason.DUPLICATE_OBJECT)
             known = before.get(fresh.key, fresh)
             live = await self._read(fresh.model_copy(update={"uid": known.uid}))
             uid = live.body["metadata"]["uid"] if live else ""
@@ -164,9 +163,8 @@ class KubernetesTarget:
                     await self._objects.patch(tracked, live, patch)
                 except ApiError as error:
                     if error.code in (404, 409):
-                        raise NotYet(
-                            f"{tracked.key} changed while it was being applied", reason=Reason.CONFLICT
-                        ) from None
+                        problem = f"{tracked.key} changed while it was being applied"
+                        raise NotYet(problem, reason=Reason.CONFLICT) from None
                     raise
         return await self.observe(owner, observed.receipt) if patched else observed
 
@@ -205,11 +203,9 @@ class KubernetesTarget:
                 if not delete:
                     await self._objects.patch(tracked, live, {"metadata": labels.letting_go(live.body, owner)})
                     return None
-                return (
-                    live
-                    if live.body["metadata"].get("deletionTimestamp")
-                    else ours(await self._objects.delete(tracked, live))
-                )
+                if live.body["metadata"].get("deletionTimestamp"):
+                    return live
+                return ours(await self._objects.delete(tracked, live))
             except ApiError as error:
                 if error.code != 409 and not error.names_absent(tracked.name):
                     # A policy's message may quote the object, and cleanup has rendered nothing to know its secrets by.
@@ -234,11 +230,7 @@ class KubernetesTarget:
             raise unserved(key_of(document))
         namespace = (metadata.get("namespace") or unit.namespace) if resource.namespaced else ""
         return Tracked(
-            api_version=api_version,
-            kind=kind,
-            plural=resource.plural,
-            namespace=namespace,
-            name=metadata["name"],
+            api_version=api_version, kind=kind, plural=resource.plural, namespace=namespace, name=metadata["name"]
         )
 
 

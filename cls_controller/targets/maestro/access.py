@@ -43,9 +43,8 @@ class MaestroAccess:
         given["source"] = given["source"] or "cls-controller"
         for name, (pattern, form) in _FORMS.items():
             if not re.fullmatch(pattern, given[name], re.ASCII):
-                raise PermanentError(
-                    f"maestroConfig.{name} is not usable", fix=f"write {form}", reason=Reason.INVALID_TARGET
-                )
+                problem = f"maestroConfig.{name} is not usable"
+                raise PermanentError(problem, fix=f"write {form}", reason=Reason.INVALID_TARGET)
         rest = given["restEndpoint"].rstrip("/").removesuffix(_BASE_PATH) + _BASE_PATH
         if "://" not in rest:
             rest = f"{'http' if secret is None else 'https'}://{rest}"
@@ -56,9 +55,8 @@ class MaestroAccess:
         authority, token, certificate, key = (secret.get(name) for name in ("ca.crt", "token", "tls.crt", "tls.key"))
         if bool(certificate) != bool(key) or not (authority or token or certificate):
             lacking = "tls.key" if certificate else "tls.crt" if key else "ca.crt, token or tls.crt"
-            raise TransientError(
-                f"Maestro's Secret has no key {lacking}", fix="add it", reason=Reason.SECRET_KEY_MISSING
-            )
+            problem = f"Maestro's Secret has no key {lacking}"
+            raise TransientError(problem, fix="add it", reason=Reason.SECRET_KEY_MISSING)
         if token and not re.fullmatch(rb"[!-~]+", token.strip()):
             raise _unusable("token", "one line, without `Bearer`")
         return cls(*where, True, authority or None, (token or b"").strip().decode(), certificate or None, key or None)
@@ -75,6 +73,5 @@ class MaestroAccess:
 
 
 def _unusable(key: str, form: str) -> TransientError:
-    return TransientError(
-        f"the key {key} of Maestro's Secret cannot be used", fix=f"give {form}", reason=Reason.INVALID_SECRET
-    )
+    problem = f"the key {key} of Maestro's Secret cannot be used"
+    return TransientError(problem, fix=f"give {form}", reason=Reason.INVALID_SECRET)

@@ -176,9 +176,8 @@ class MaestroClient:
 
     def _refused(self, *, authenticated: bool, fix: str = "") -> TransientError:
         if authenticated:
-            return TransientError(
-                f"Maestro does not allow this of the source {self.source}", fix=fix, reason=Reason.FORBIDDEN
-            )
+            problem = f"Maestro does not allow this of the source {self.source}"
+            return TransientError(problem, fix=fix, reason=Reason.FORBIDDEN)
         fix = "put a valid token or client certificate in its Secret"
         return TransientError("Maestro does not accept our credentials", fix=fix, reason=Reason.UNAUTHORIZED)
 
@@ -194,8 +193,7 @@ def _has_ids(items: object) -> bool:
 def _unreachable(where: str, text: str, kind: str) -> TransientError:
     if "CERTIFICATE_VERIFY_FAILED" in text or "verification check failed" in text.lower():
         fix = "put the CA that signed it in the Secret's ca.crt, and use a name that the certificate has"
-        return TransientError(
-            f"the certificate of {where} is not trusted", fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE
-        )
+        problem = f"the certificate of {where} is not trusted"
+        return TransientError(problem, fix=fix, reason=Reason.UNTRUSTED_CERTIFICATE)
     fix = "check that it runs, whether it speaks TLS, and whether it wants a client certificate"
     return TransientError(f"Maestro at {where} does not answer ({kind})", fix=fix, reason=Reason.MAESTRO_UNAVAILABLE)

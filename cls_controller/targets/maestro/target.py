@@ -70,9 +70,8 @@ class MaestroTarget:
         keys = [tracked.key for tracked in receipt.objects]
         bundle = await self._read(receipt)
         if bundle.deleted:
-            raise NotYet(
-                f"the bundle {bundle.id} is being deleted, and will then be made anew", reason=Reason.TERMINATING
-            )
+            problem = f"the bundle {bundle.id} is being deleted, and will then be made anew"
+            raise NotYet(problem, reason=Reason.TERMINATING)
         if await self._store(owner, bundle, changes.applying(bundle, unit, receipt.objects)):
             raise verdicts.awaiting_agent(keys[0])
 

@@ -97,9 +97,8 @@ def awaiting_agent(key: ObjectKey) -> NotYet:
 def _refusal(key: ObjectKey, reading: Reading) -> ControllerError:
     message = reading.refusal
     if not reading.plural and "resource type" in message:
-        return NotYet(
-            f"the consumer does not serve the kind of {key}", fix="install its CRD", reason=Reason.KIND_MISSING
-        )
+        problem = f"the consumer does not serve the kind of {key}"
+        return NotYet(problem, fix="install its CRD", reason=Reason.KIND_MISSING)
     if _NO_NAMESPACE.search(message):
         return NotYet(f"{key} waits for its namespace", reason=Reason.NAMESPACE_MISSING)
     problem = f"Maestro's agent cannot apply {key}"

@@ -80,10 +80,7 @@ class ClusterRoutes:
 
     async def delete(self, request: web.Request) -> web.Response:
         cluster = self._find(request, plain_error)
-        if request.query.get("force") != "true" and self._fleet.phase(cluster.id) not in (
-            "Pending",
-            "Failed",
-        ):
+        if request.query.get("force") != "true" and self._fleet.phase(cluster.id) not in ("Pending", "Failed"):
             raise plain_error(500, "only a Pending or Failed cluster is deleted without ?force=true")
         await self._fleet.delete_cluster(cluster.id)
         return web.json_response({"message": "deleted", "cluster_id": cluster.id}, status=202)
