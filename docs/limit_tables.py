@@ -182,6 +182,7 @@ LIMITS = {
             "`BundleTooLarge`; nothing is sent",
         ),
         Limit("Its whole bundle", _size(maestro.MAX_REQUEST_BYTES), "The same"),
+        Limit("An answer of Maestro's REST API", _size(maestro.MAX_ANSWER), "The call fails, and is retried"),
         Limit(
             "A bundle that the agent does not answer",
             _time(_default("maestro_agent_timeout")),

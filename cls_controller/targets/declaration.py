@@ -21,5 +21,7 @@ class TargetType:
     """One target of this type, in words."""
     connect: Callable[[TargetSpec, Secret | None, Settings], tuple[Connection, str]]
     """Also gives what errors call it. Only this may load a client library, so that offline commands start quickly."""
+    metric: str
+    """Its label in `cls_target_errors`."""
     cannot: Collection[str] = ()
     """The fields of `resourceManagement` that it cannot honour; also `shared` and `lookups`."""

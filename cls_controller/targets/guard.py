@@ -30,10 +30,16 @@ class Guarded:
     """Adds a deadline and a cap on concurrent calls. After no answer, calls fail at once for REST_SECONDS."""
 
     def __init__(
-        self, inner: Connection, name: str, settings: Settings, is_outdated: Callable[[], Awaitable[bool]]
+        self,
+        inner: Connection,
+        name: str,
+        settings: Settings,
+        is_outdated: Callable[[], Awaitable[bool]],
+        metric: str = "remote",
     ) -> None:
         self._inner = inner
         self._name = name
+        self._metric = metric
         self._settings = settings
         self._is_outdated = is_outdated
         self._calls = 0
@@ -126,7 +132,7 @@ class Guarded:
                     yield
             except TimeoutError:
                 # The call itself was only cancelled, so it has counted nothing.
-                ERRORS.labels("maestro" if self._name == "Maestro" else "remote", NO_ANSWER).inc()
+                ERRORS.labels(self._metric, NO_ANSWER).inc()
                 raise self._pause_after(timed_out(self._name)) from None
             except ControllerError as error:
                 if error.reason in UNREACHABLE:

@@ -72,7 +72,7 @@ class TargetPool:
             return spec.secret is not None and await self._read(spec.secret, fresh=True) != secret
 
         kind = TARGET_TYPES[spec.type]
-        return Guarded(*kind.connect(spec, secret, self._settings), self._settings, is_outdated)
+        return Guarded(*kind.connect(spec, secret, self._settings), self._settings, is_outdated, kind.metric)
 
     def _retire(self, key: str) -> None:
         if opened := self._open.pop(key, None):

@@ -16,5 +16,6 @@ TYPE = TargetType(
     "Maestro",
     lambda spec: f"the Maestro consumer {spec.own_fields['consumer']}",
     _connect,
+    metric="maestro",
     cannot=("ignoreFields", "replaceOnImmutable", "shared", "lookups"),
 )

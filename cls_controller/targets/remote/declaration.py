@@ -25,4 +25,4 @@ def _connect(spec: TargetSpec, secret: Secret | None, settings: Settings) -> tup
     return KubernetesTarget(client, remote=True), client.name
 
 
-TYPE = TargetType("A cluster", _label, _connect)
+TYPE = TargetType("A cluster", _label, _connect, metric="remote")
