@@ -1066,6 +1066,12 @@ spec:
               appliedRevision:
                 description: The last revision that a pass began to apply.
                 type: string
+              assumed:
+                additionalProperties:
+                  type: string
+                description: By resource that counts as ready without evidence, an object for which that was assumed, and
+                  why.
+                type: object
               awaiting:
                 description: Deletions that the brake holds.
                 items:

@@ -133,6 +133,8 @@ class InstanceStatus(Model):
     """In observe mode, what enforcing would do, in names and paths."""
     warnings: list[str] = []
     """What went through, but deserves a look."""
+    assumed: dict[str, str] = {}
+    """By resource that counts as ready without evidence, an object for which that was assumed, and why."""
     revision: str = ""
     """The revision of the last pass."""
     healthy_on: str = ""

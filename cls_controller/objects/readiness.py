@@ -18,6 +18,8 @@ class Health:
     summary: str = ""
     """Names, paths and counts only."""
     detail: str = ""
+    assumed: bool = False
+    """Ready only because nothing says otherwise. The summary then says why."""
 
 
 READY = Health("ready")

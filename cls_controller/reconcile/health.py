@@ -72,4 +72,5 @@ def _about(key: ObjectKey, health: Health) -> Health:
 
 
 def _worst(healths: Sequence[Health]) -> Health:
-    return min(healths, key=lambda health: ("failed", "pending", "ready").index(health.state), default=READY)
+    order = ("failed", "pending", "ready")
+    return min(healths, key=lambda health: (order.index(health.state), not health.assumed), default=READY)

@@ -32,6 +32,7 @@ async def report(runtime: World, state: Pass) -> Pass:
     status.revision, status.generation = context.revision, context.subject.generation
     note_health(status, outcome.phase)
     status.unsettled_since = assessment.unsettled_since
+    status.assumed = {name: context.safe(each.summary) for name, each in context.health.items() if each.assumed}
     status.due = _due(context)
     status.reports_read = context.reports_read
     await context.record.save_outcome(outcome, detail)

@@ -1026,6 +1026,12 @@
                   description: What went through, but deserves a look.
                   items:
                     type: string
+                assumed:
+                  type: object
+                  description: By resource that counts as ready without evidence, an object for which that was assumed, and
+                    why.
+                  additionalProperties:
+                    type: string
                 revision:
                   type: string
                   description: The revision of the last pass.

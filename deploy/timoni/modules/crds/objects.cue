@@ -1314,6 +1314,13 @@ _crds: [{
 										"type": "string"
 									}
 								}
+								"assumed": {
+									"type":        "object"
+									"description": "By resource that counts as ready without evidence, an object for which that was assumed, and why."
+									"additionalProperties": {
+										"type": "string"
+									}
+								}
 								"revision": {
 									"type":        "string"
 									"description": "The revision of the last pass."
