@@ -56,7 +56,7 @@ def _compile(spec: Any, cincinnati_url: str = "") -> Program:
 def _envelope_problems(body: Json) -> Iterator[ConfigProblem]:
     for field, expected in (("apiVersion", API_VERSION), ("kind", "ControllerConfig")):
         if body.get(field) != expected:
-            yield ConfigProblem((field,), "is not ours", f"set it to {expected}")
+            yield ConfigProblem((field,), f"must be {expected}", "")
     name = dig(body, "metadata", "name")
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         yield ConfigProblem(

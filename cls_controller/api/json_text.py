@@ -23,7 +23,7 @@ class TooDeep(ValueError):
 
 def read_json(data: bytes | bytearray | str) -> Any:
     """Raises ValueError, also for NaN and infinity. As in Go, what is not Unicode becomes U+FFFD."""
-    text = well_formed(data) if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
+    text = well_formed(data) if isinstance(data, str) else data.decode(json.detect_encoding(data), errors="replace")
     try:
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
     except RecursionError:

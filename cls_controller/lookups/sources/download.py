@@ -1,6 +1,7 @@
 """Downloading an artifact from Flux's source-controller."""
 
 import asyncio
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx
@@ -13,6 +14,8 @@ from cls_controller.wire.http import fetch, http_client
 from cls_controller.wire.tls import tls_context
 
 DOWNLOAD_SECONDS = 30
+# Loading them takes about 90 ms of CPU.
+_system_roots = cache(tls_context)
 
 
 async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") -> bytes:
@@ -24,7 +27,7 @@ async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") ->
         _ = urlsplit(url).port
         async with (
             asyncio.timeout(DOWNLOAD_SECONDS),
-            http_client(timeout=timeout, verify=tls_context(), trust_env=False) as client,
+            http_client(timeout=timeout, verify=_system_roots(), trust_env=False) as client,
         ):
             status, archive, _redirect = await fetch(client, client.build_request("GET", url), limits.mebibytes * MIB)
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
