@@ -279,6 +279,10 @@ spec:
                           field:
                             description: A dotted path, which may hold indexes and filters.
                             type: string
+                          kind:
+                            description: 'Applies the rule to every object of this kind, and to no other. Unset: to the first
+                              object, for them all.'
+                            type: string
                           operator:
                             description: 'How the field is tested. One of: eq, ne, in, notin, exists, notexists.'
                             type: string
@@ -299,7 +303,7 @@ spec:
                       description: For people.
                       type: string
                     failedWhen:
-                      description: Rules over the first object that replace the built-in test of failure.
+                      description: Rules over the first object, or those of a `kind`, that replace the built-in test of failure.
                       items:
                         properties:
                           expression:
@@ -307,6 +311,10 @@ spec:
                             type: string
                           field:
                             description: A dotted path, which may hold indexes and filters.
+                            type: string
+                          kind:
+                            description: 'Applies the rule to every object of this kind, and to no other. Unset: to the first
+                              object, for them all.'
                             type: string
                           operator:
                             description: 'How the field is tested. One of: eq, ne, in, notin, exists, notexists.'
@@ -322,7 +330,7 @@ spec:
                       description: How templates, reports and dependsOn refer to this resource.
                       type: string
                     readyWhen:
-                      description: Rules over the first object that replace the built-in test of readiness.
+                      description: Rules over the first object, or those of a `kind`, that replace the built-in test of readiness.
                       items:
                         properties:
                           expression:
@@ -330,6 +338,10 @@ spec:
                             type: string
                           field:
                             description: A dotted path, which may hold indexes and filters.
+                            type: string
+                          kind:
+                            description: 'Applies the rule to every object of this kind, and to no other. Unset: to the first
+                              object, for them all.'
                             type: string
                           operator:
                             description: 'How the field is tested. One of: eq, ne, in, notin, exists, notexists.'
@@ -361,6 +373,10 @@ spec:
                                 type: string
                               field:
                                 description: A dotted path, which may hold indexes and filters.
+                                type: string
+                              kind:
+                                description: 'Applies the rule to every object of this kind, and to no other. Unset: to the
+                                  first object, for them all.'
                                 type: string
                               operator:
                                 description: 'How the field is tested. One of: eq, ne, in, notin, exists, notexists.'
@@ -395,12 +411,16 @@ spec:
                         replaceOnImmutable:
                           description: Delete and recreate an object when a change to an immutable field is refused.
                           type: boolean
+                        runOnce:
+                          description: After one success for a subject, only `rerun` starts another version.
+                          type: boolean
                         updateStrategy:
-                          description: 'Change the objects, or make new ones for new input. Jobs and Pods are always versioned.
-                            One of: in_place, versioned. Default: in_place.'
+                          description: 'Change the objects, or make new ones for new input. Jobs and Pods are always versioned,
+                            their neighbours not. One of: in_place, versioned. Default: in_place.'
                           type: string
                         versionInterval:
-                          description: 'A finished version is replaced once it is this old. Default: 5m.'
+                          description: 'A finished version is replaced once it is this old. Unset: 5m, but in Jinja2 only
+                            after a failure.'
                           type: string
                         waitForCompletion:
                           description: Let the running version finish before the next starts, up to the config's timeout.
@@ -1168,6 +1188,12 @@ spec:
                         resource:
                           description: The resource's name there.
                           type: string
+                        version:
+                          description: The number and timestamp of the format 1 version whose draws the objects beside its
+                            Jobs keep.
+                          items:
+                            type: integer
+                          type: array
                       required:
                       - instance
                       - resource
@@ -1205,6 +1231,12 @@ spec:
                 items:
                   description: 'One unit: one resource''s documents, in one version, on one target.'
                   properties:
+                    gaps:
+                      description: 'Beside Jobs or Pods, which are a unit of their own: their positions among the resource''s
+                        documents.'
+                      items:
+                        type: integer
+                      type: array
                     inputs:
                       additionalProperties:
                         type: string
@@ -1266,6 +1298,11 @@ spec:
                               plural:
                                 description: The kind's name in URLs.
                                 type: string
+                              replacedBy:
+                                description: For a dropped object, the resources that must be ready before it is pruned.
+                                items:
+                                  type: string
+                                type: array
                               seen:
                                 description: A digest of what the last pass saw, empty for absence. The starter wakes us on
                                   a difference.
@@ -1298,7 +1335,7 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     version:
-                      description: 0 for a resource that is updated in place.
+                      description: 0 for objects that are updated in place.
                       type: integer
                   required:
                   - receipt
@@ -1417,6 +1454,11 @@ spec:
               subjectSeen:
                 description: A digest of a Kubernetes subject as the last pass saw it. The starter wakes us on a difference.
                 type: string
+              successors:
+                description: The resources that have changed since pruning last began, and were not ready at once.
+                items:
+                  type: string
+                type: array
               timestamps:
                 additionalProperties:
                   type: integer
@@ -1435,7 +1477,8 @@ spec:
                       description: 'Why it started. One of: first, generation, input, rerun, interval, retry, adopted.'
                       type: string
                     digest:
-                      description: Of the rendered documents. A difference is new input.
+                      description: Of the versioned documents, and the ConfigMaps and Secrets that they name. A difference
+                        is new input.
                       type: string
                     generation:
                       description: The subject's generation at the start.

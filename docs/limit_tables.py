@@ -103,6 +103,7 @@ LIMITS = {
             f"{inventory.MAX_OBJECTS:,}",
             "`TooManyObjects`, or `TemplateRenderFailed` if one template yields them",
         ),
+        Limit("With earlier versions and what awaits pruning", f"{inventory.MAX_RECORDED:,}", "`TooManyObjects`"),
         Limit(
             "`statusFields`, and so a `YttSource`'s output, as JSON",
             _size(conditions.MAX_FIELDS),

@@ -15,6 +15,7 @@ from cls_controller.api.written import Duration, Name, Rule, Written
 
 MAX_RESOURCES = 200
 MAX_FRAGMENTS = 200
+DEFAULT_INTERVAL = "5m"
 CONTROLS = frozenset({"mode", "paused", "deletionPolicy", "rollout"})
 """Read live from the config, and no part of a revision."""
 PAUSE_REASON = f"{GROUP}/pause-reason"
@@ -29,6 +30,11 @@ class Precondition(Rule):
     """`wait` reports PreconditionsNotMet; `skip` means that the subject is not this config's business."""
 
 
+class ObjectRule(Rule):
+    kind: str = ""
+    """Applies the rule to every object of this kind, and to no other. Unset: to the first object, for them all."""
+
+
 class Cleanup(Written):
     keep_completed: int = Field(default=0, ge=0, le=100)
     """Another name for keepVersions."""
@@ -36,9 +42,11 @@ class Cleanup(Written):
 
 class Management(Written):
     update_strategy: Literal["in_place", "versioned"] = "in_place"
-    """Change the objects, or make new ones for new input. Jobs and Pods are always versioned."""
-    version_interval: Duration = "5m"
-    """A finished version is replaced once it is this old."""
+    """Change the objects, or make new ones for new input. Jobs and Pods are always versioned, their neighbours not."""
+    version_interval: Duration | None = None
+    """A finished version is replaced once it is this old. Unset: 5m, but in Jinja2 only after a failure."""
+    run_once: bool = False
+    """After one success for a subject, only `rerun` starts another version."""
     new_generation_only: bool = False
     """A version that succeeded is replaced only for a new generation of the subject, or on request."""
     keep_versions: int = Field(default=0, ge=0, le=100)
@@ -47,7 +55,7 @@ class Management(Written):
     """Deprecated: use keepVersions."""
     wait_for_completion: bool = False
     """Let the running version finish before the next starts, up to the config's timeout."""
-    completion_detection: list[Rule] = []
+    completion_detection: list[ObjectRule] = []
     """Another name for the resource's readyWhen."""
     ignore_fields: list[str] = []
     """Paths that are set at creation and then left to others."""
@@ -78,12 +86,12 @@ class Resource(Written):
     """Rules over the subject. While one fails, the resource is unwanted and its objects are pruned."""
     depends_on: list[str] = []
     """Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts as ready."""
-    ready_when: list[Rule] = []
-    """Rules over the first object that replace the built-in test of readiness."""
-    completion_detection: list[Rule] = []
+    ready_when: list[ObjectRule] = []
+    """Rules over the first object, or those of a `kind`, that replace the built-in test of readiness."""
+    completion_detection: list[ObjectRule] = []
     """Another name for readyWhen."""
-    failed_when: list[Rule] = []
-    """Rules over the first object that replace the built-in test of failure."""
+    failed_when: list[ObjectRule] = []
+    """Rules over the first object, or those of a `kind`, that replace the built-in test of failure."""
     resource_management: Management = Management()
     """How the objects are updated and deleted."""
 

@@ -8,6 +8,8 @@ class Ancestor(Frozen):
     """The path of the instance that first had the resource."""
     resource: str
     """The resource's name there."""
+    version: list[int] = []
+    """The number and timestamp of the format 1 version whose draws the objects beside its Jobs keep."""
 
 
 class Pin(Frozen):

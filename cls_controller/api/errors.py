@@ -26,6 +26,8 @@ class ControllerError(Exception):
         self.fix = fix
         self.detail = detail
         self.resource = ""
+        self.kind = ""
+        """Of the object that a target has refused, if it was one."""
         if reason:
             self.reason = reason
 

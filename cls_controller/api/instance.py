@@ -169,6 +169,8 @@ class InstanceStatus(Model):
     """What has been delivered, in order."""
     versions: dict[str, Version] = {}
     """The latest version of each versioned resource."""
+    successors: list[str] = []
+    """The resources that have changed since pruning last began, and were not ready at once."""
     draws: Draws | None = None
     """What seeds `randomString`. Unset in format 1."""
     predecessors: list[str] = []

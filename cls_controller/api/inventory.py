@@ -7,7 +7,9 @@ from cls_controller.api.base import Frozen, Json
 from cls_controller.api.config import Ownership, PrunePolicy
 
 MAX_OBJECTS = 1000
-"""For one instance. It keeps the record well inside the API server's limit for one object."""
+"""That one instance's templates render."""
+MAX_RECORDED = 2 * MAX_OBJECTS
+"""With earlier versions and what awaits pruning, so that all can be renamed at once and the record still be stored."""
 
 Origin = Literal["created", "found"]
 Inputs = dict[str, str]
@@ -62,6 +64,8 @@ class Tracked(Frozen):
     """Set once the object is no longer wanted. All three values mean that."""
     inputs: Inputs | None = None
     """For a dropped object, its resource's inputs when it was last wanted."""
+    replaced_by: list[str] = []
+    """For a dropped object, the resources that must be ready before it is pruned."""
     pinned: bool = False
     """A Namespace or CRD that holds something we must not delete."""
 
@@ -85,7 +89,7 @@ class Entry(Frozen):
     resource: str = ""
     """Empty for objects that no resource has claimed, such as the original controller's."""
     version: int = 0
-    """0 for a resource that is updated in place."""
+    """0 for objects that are updated in place."""
     target: Json = {}
     """The target's rendered address; empty for the home cluster."""
     revision: str = ""
@@ -96,6 +100,8 @@ class Entry(Frozen):
     """As the config said."""
     prune: PrunePolicy | None = None
     """As the config said."""
+    gaps: list[int] = []
+    """Beside Jobs or Pods, which are a unit of their own: their positions among the resource's documents."""
     running: bool = False
     """A version that can finish and has not."""
     receipt: Receipt
@@ -124,7 +130,7 @@ class Version(Frozen):
     started: datetime
     """Templates see this as `timestamp`."""
     digest: str = ""
-    """Of the rendered documents. A difference is new input."""
+    """Of the versioned documents, and the ConfigMaps and Secrets that they name. A difference is new input."""
     rerun: str = ""
     """The last request for a rerun that has been served."""
     outcome: Literal["Succeeded", "Failed"] | None = None

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     CONDITION_NOT_TRUE = "ConditionNotTrue"
     CONFIG_PAUSED = "ConfigPaused"
     CONFLICT = "Conflict"
+    CONTESTED = "Contested"
     DELETION_BLOCKED = "DeletionBlocked"
     DEPENDENCY_NOT_READY = "DependencyNotReady"
     DESELECTED = "Deselected"

@@ -45,6 +45,8 @@ class Unit:
     management: Management
     foreseen: Sequence[Json] = field(default=(), repr=False)
     """In a preview, the Namespaces and CRDs that earlier units would have applied."""
+    withheld: Collection[ObjectKey] = ()
+    """Objects that `apply` leaves for a later call, where the target can."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ class Observed:
     """Objects that are confirmed absent are left out."""
     drifted: bool = False
     """Something that we applied has been changed or removed since."""
+    wait: NotYet | None = None
+    """Why `apply` could not write every object yet."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
-from cls_controller.api.config import ConfigSpec, Resource
+from cls_controller.api.config import DEFAULT_INTERVAL, ConfigSpec, Resource
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.lookup_specs import Lookup
@@ -126,6 +126,10 @@ class _Compiler:
             problem = f"would delete an object that is {management.ownership}"
             self._refuse((*at, "resourceManagement", "replaceOnImmutable"), problem, "remove one of the two")
         self._check_target(resource.target, *at, "target")
+        if self.engine == "go" and not management.version_interval:
+            # The original's configs rely on their Jobs running again.
+            periodic = management.model_copy(update={"version_interval": DEFAULT_INTERVAL})
+            resource = resource.model_copy(update={"resource_management": periodic})
         return ResourceProgram(
             spec=resource,
             source=LookupProgram(resource.name, "ytt", self._form(resource.ytt, *at, "ytt"))

@@ -129,7 +129,7 @@ class Program:
             if self.vars and any("vars" in reader.roots for reader in readers):
                 readers.append(self.vars)
             roots = frozenset[str]().union(*(reader.roots for reader in readers))
-            own = resource.spec.model_dump(exclude={"name", "description"})
+            own = resource.spec.model_dump(exclude={"name", "description"}, exclude_defaults=True)
             ingredients[resource.name] = Ingredients(
                 roots,
                 frozenset[str]().union(*(reader.mentions for reader in readers)),

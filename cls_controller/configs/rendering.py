@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from cls_controller.api.base import Json
@@ -16,7 +17,7 @@ from cls_controller.api.templating import Scope, Template
 from cls_controller.configs.forms import Form, build_url
 from cls_controller.configs.marking import Marker
 from cls_controller.configs.program import COMPUTED_VARIABLES, LookupProgram, Program, Reader, ResourceProgram
-from cls_controller.objects.manifests import as_manifests
+from cls_controller.objects.manifests import as_manifests, is_versioned
 from cls_controller.objects.secrets import Scrubber, decoded
 from cls_controller.objects.spellings import spellings_of
 from cls_controller.rules import CompiledRule, Unmet, unmet_rules
@@ -74,33 +75,59 @@ class Renderer:
 
     def unmet(self, rules: Sequence[CompiledRule], live: LiveObjects, start: Json | None = None) -> list[Unmet]:
         """Fields start at the subject, or at `start`, which expressions see as `self`."""
-        if not rules:
-            return []
-        variables = self._variables(live, *rules)
-        if start is not None:
-            variables["self"] = start = self.marker.live(start)
-        return unmet_rules(rules, self._given["subject"] if start is None else start, variables, self.scrub)
+        return unmet_rules(rules, *self._seen_by(rules, live, start), self.scrub) if rules else []
 
-    def actual(self, rule: CompiledRule) -> str:
-        """What a precondition finds, whether or not it holds."""
-        return rule.actual(self._given["subject"], self._variables({}, rule), self.scrub)
+    def actual(self, rule: CompiledRule, live: LiveObjects | None = None, start: Json | None = None) -> str:
+        """What a rule finds, whether or not it holds."""
+        return rule.actual(*self._seen_by([rule], live or {}, start), self.scrub)
+
+    def _seen_by(self, rules: Sequence[CompiledRule], live: LiveObjects, start: Json | None) -> tuple[Any, Json]:
+        variables = self._variables(live, *rules)
+        if start is None:
+            return self._given["subject"], variables
+        start = self.marker.live(start)
+        return start, variables | {"self": start}
 
     def manifests(self, resource: ResourceProgram, live: LiveObjects, version: Version | None = None) -> list[Json]:
         if isinstance(resource.source, LookupProgram):
             return self.fetched[resource.name]
-        variables = self._variables(live, resource.source)
-        ancestor = self._draws.ancestor(resource.name, self._instance)
-        seed: list[Any] = [ancestor.instance, "resource", ancestor.resource]
-        if version:
-            variables["timestamp"] = int(version.started.timestamp())
-            seed += [version.number, variables["timestamp"]]
         with concerning(resource.name):
-            rendered = resource.source.documents(self._scope(variables, live, resource_template(resource.name), seed))
-            self._warn(f"resource {resource.name}", rendered.warnings)
-            manifests = as_manifests(rendered.value)
+            manifests = self._for_version(
+                resource, resource.source, self._variables(live, resource.source), live, version
+            )
             self._check_identities(manifests)
         self.rendered.add(resource.name)
         return self.marker.rendered(manifests)
+
+    def _for_version(
+        self, resource: ResourceProgram, template: Template, variables: Json, live: LiveObjects, version: Version | None
+    ) -> list[Json]:
+        """A version has a timestamp and unnamed draws of its own, unless they would change the objects beside its Jobs.
+
+        All documents come from one rendering, so a Job and its neighbours agree on any value that they share.
+        """
+        ancestor = self._draws.ancestor(resource.name, self._instance)
+
+        def render(moment: Sequence[int], timestamp: int) -> list[Json]:
+            seed = [ancestor.instance, "resource", ancestor.resource, *moment]
+            scope = self._scope(variables | {"timestamp": timestamp}, live, resource_template(resource.name), seed)
+            rendered = template.documents(scope)
+            self._warn(f"resource {resource.name}", rendered.warnings)
+            return as_manifests(rendered.value)
+
+        def neighbours(manifests: list[Json]) -> list[Json]:
+            return [each for each in manifests if not is_versioned(resource.management, each)]
+
+        lasting = (ancestor.version, max([variables["timestamp"], *ancestor.version[1:]]))
+        if not version or not ("timestamp" in template.roots or "randomString" in template.mentions):
+            return render(*lasting)
+        started = int(version.started.timestamp())
+        own = render([version.number, started], started)
+        if not neighbours(own):
+            return own
+        steady = render(*lasting)
+        partly = (render(*each) for each in ((lasting[0], started), ([version.number, started], lasting[1])))
+        return next((each for each in chain([own], partly) if neighbours(each) == neighbours(steady)), steady)
 
     def fetch(self, resource: str, output: str) -> None:
         """Take a lookup's output for the documents of a resource."""

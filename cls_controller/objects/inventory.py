@@ -10,6 +10,7 @@ from cls_controller.api.config import Management
 from cls_controller.api.instance import Instance, InstanceStatus
 from cls_controller.api.inventory import Entry, Inputs, ObjectKey, Receipt, Tracked
 from cls_controller.objects.manifests import holds, holds_others
+from cls_controller.objects.stages import Stage, stage_of
 
 Leaving = Callable[[Tracked], bool]
 
@@ -20,6 +21,7 @@ class Batch:
 
     entry: Entry
     objects: Sequence[Tracked]
+    stage: Stage
 
     @property
     def receipt(self) -> Receipt:
@@ -47,11 +49,15 @@ class Inventory:
     def find(self, like: Entry) -> Entry | None:
         return next((entry for entry in self if same_unit(entry, like)), None)
 
-    def current(self, resource: str) -> Entry | None:
-        """The unit that `resources.<name>` shows."""
+    def current(self, resource: str) -> list[Entry]:
+        """The units that `resources.<name>` shows: the one that is updated in place, then the latest version."""
         version = self._status.versions.get(resource)
-        number = version.number if version else 0
-        return next((each for each in self.of(resource) if each.version == number and each.wanted), None)
+        units = [each for each in self.of(resource) if each.wanted]
+        numbers = (0, version.number) if version else (0,)
+        return [unit for number in numbers for unit in [each for each in units if each.version == number][:1]]
+
+    def latest_version(self, resource: str) -> Entry | None:
+        return next((each for each in self.current(resource) if each.version), None)
 
     def has_recorded(self, entry: Entry) -> bool:
         """Whether a crash just after writing the unit would leave a record from which cleanup can find all of it."""
@@ -59,21 +65,23 @@ class Inventory:
         uids = {each.key: each.uid for each in known.wanted} if known and known.ownership == entry.ownership else {}
         return all(uids.get(tracked.key) in ("", tracked.uid) for tracked in entry.wanted)
 
-    def batches(self, leaving: Leaving) -> list[Batch]:
-        """In reverse order, with Namespaces and CRDs last. One that holds an object which stays is left for later."""
+    def batches(self, leaving: Leaving, early: Collection[ObjectKey] = ()) -> list[Batch]:
+        """Resources in reverse order, each by stages in reverse, and all Namespaces and CRDs last.
+
+        One of those that holds an object which stays is left for later. `early` objects go with the first stage.
+        """
         staying = [tracked.key for _, tracked in self.objects if not leaving(tracked)]
-
-        def goes(tracked: Tracked, holders: bool) -> bool:
-            if not leaving(tracked) or holds_others(tracked.key[:2]) != holders:
-                return False
-            return not holders or not any(holds(tracked.key, key) for key in staying)
-
-        return [
-            Batch(entry, objects)
-            for holders in (False, True)
-            for entry in reversed(self._status.inventory)
-            if (objects := [each for each in reversed(entry.receipt.objects) if goes(each, holders)])
-        ]
+        last_first = list(dict.fromkeys(entry.resource for entry in reversed(self._status.inventory)))
+        batches = []
+        for entry in reversed(self._status.inventory):
+            staged: dict[Stage, list[Tracked]] = {}
+            for each in filter(leaving, reversed(entry.receipt.objects)):
+                if not (holds_others(each.key[:2]) and any(holds(each.key, key) for key in staying)):
+                    staged.setdefault(Stage.EXTENSIONS if each.key in early else stage_of(each.key), []).append(each)
+            batches += [Batch(entry, objects, stage) for stage, objects in staged.items()]
+        return sorted(
+            batches, key=lambda each: (each.stage is Stage.HOLDERS, last_first.index(each.entry.resource), -each.stage)
+        )
 
     def intend(self, fresh: Entry, inputs: Inputs | None) -> None:
         """Record a unit that is about to be applied with `inputs`.
@@ -96,7 +104,7 @@ class Inventory:
         self._record(_changed(applied, lambda each: not each.dropped and each.inputs is not None, inputs=None))
 
     def _record(self, fresh: Entry) -> None:
-        """Make `fresh` its resource's current unit.
+        """Make `fresh` its resource's current unit, of those updated in place or of the versioned ones.
 
         What the resource had before and lacks now stays, marked as dropped. Earlier versions stay as history.
         """
@@ -108,7 +116,7 @@ class Inventory:
                 keys = {tracked.key for tracked in fresh.receipt.objects}
                 left = [each for each in _dropped(entry).receipt.objects if each.key not in keys]
                 result.append(fresh.holding([*fresh.receipt.objects, *left]))
-            elif entry.resource != fresh.resource:
+            elif entry.resource != fresh.resource or bool(entry.version) != bool(fresh.version):
                 result.append(entry)
             elif 0 < entry.version < fresh.version:
                 result.append(_changed(entry, lambda _: True, seen=None))
@@ -132,7 +140,22 @@ class Inventory:
     def refresh(self, unit: Entry, receipt: Receipt) -> None:
         """Take in what a target has just seen of some of a unit's objects."""
         seen = {tracked.key: tracked for tracked in receipt.objects}
-        self._edit(unit, lambda entry: entry.holding([seen.get(each.key, each) for each in entry.receipt.objects]))
+
+        def refreshed(stored: Tracked) -> Tracked:
+            fresh = seen.get(stored.key, stored)
+            same = (fresh.inputs, fresh.pinned) == (stored.inputs, stored.pinned)
+            return fresh if same else fresh.model_copy(update={"inputs": stored.inputs, "pinned": stored.pinned})
+
+        self._edit(unit, lambda entry: entry.holding(list(map(refreshed, entry.receipt.objects))))
+
+    def note_replaced(self, chosen: Callable[[Entry], bool], successors: Collection[str]) -> None:
+        """The dropped objects of the chosen units wait for these resources too."""
+
+        def noted(each: Tracked) -> Tracked:
+            waits = sorted({*each.replaced_by, *successors})
+            return each.model_copy(update={"replaced_by": waits}) if each.dropped and successors else each
+
+        self._set(entry.holding(list(map(noted, entry.receipt.objects))) if chosen(entry) else entry for entry in self)
 
     def note_finished(self, unit: Entry) -> None:
         self._edit(unit, lambda entry: entry.model_copy(update={"running": False}))
@@ -155,6 +178,7 @@ class Inventory:
         self._edit(unit, lambda entry: _changed(entry, lambda _: True, dropped=None, inputs=None))
 
     def rename(self, old: str, new: str) -> None:
+        self._set(_changed(entry, lambda each: old in each.replaced_by, replaced_by=[new]) for entry in self)
         self._set(entry.model_copy(update={"resource": new}) if entry.resource == old else entry for entry in self)
 
     def follow_policies(self, policies: Mapping[str, Management]) -> None:
@@ -249,7 +273,9 @@ def _identities(entry: Entry, tracked: Tracked) -> Iterator[object]:
 
 def _dropped(entry: Entry, chosen: Leaving = lambda _: True) -> Entry:
     entry = _changed(entry, lambda each: chosen(each) and not each.dropped and each.inputs is None, inputs=entry.inputs)
-    return _changed(entry, lambda each: chosen(each) and not each.dropped, dropped="unwanted", seen=None)
+    return _changed(
+        entry, lambda each: chosen(each) and not each.dropped, dropped="unwanted", seen=None, replaced_by=[]
+    )
 
 
 def _changed(entry: Entry, chosen: Leaving, **changes: object) -> Entry:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from cls_controller.api.base import Json, dig
+from cls_controller.api.config import Management
 from cls_controller.api.errors import TextError
 from cls_controller.api.inventory import MAX_OBJECTS, ObjectKey, group_of
 
@@ -44,6 +45,10 @@ def kind_of(body: Json) -> tuple[str, str]:
 
 def runs_once(kind: tuple[str, str]) -> bool:
     return kind in _RUN_ONCE
+
+
+def is_versioned(management: Management, manifest: Json) -> bool:
+    return management.update_strategy == "versioned" or runs_once(kind_of(manifest))
 
 
 def holds_others(kind: tuple[str, str]) -> bool:

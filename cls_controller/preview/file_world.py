@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, Generic, NoReturn, TypeVar
 
 from cls_controller.api.base import Json, dig
@@ -67,7 +68,8 @@ class _Target:
 
     instance: Instance
     given: LiveObjects
-    applied: dict[str, list[Json]] = field(default_factory=dict)
+    applied: dict[str, dict[int, Json]] = field(default_factory=dict)
+    """By resource and position."""
     address: Json = field(default_factory=dict)
 
     async def get(self, address: Json) -> "_Target":
@@ -83,17 +85,16 @@ class _Target:
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         # A unit is recorded before it is applied, and only the record has its resource's name.
         keys = [tracked.key for tracked in prepared.receipt.objects]
-        resource = next(
-            entry.resource
-            for entry in self.instance.status.inventory
-            if entry.target == self.address and [tracked.key for tracked in entry.wanted] == keys
-        )
-        self.applied[resource] = list(unit.documents)
-        given = iter(self.given.get(resource, ()))
+        units = [entry for entry in self.instance.status.inventory if entry.target == self.address]
+        own = next(entry for entry in units if [tracked.key for tracked in entry.wanted] == keys)
+        gaps = next((entry.gaps for entry in units if entry.resource == own.resource and not entry.version), [])
+        positions = gaps if gaps and own.version else (index for index in count() if index not in gaps)
+        applied, given = self.applied.setdefault(own.resource, {}), dict(enumerate(self.given.get(own.resource, ())))
         objects, live = [], {}
-        for document, tracked in zip(unit.documents, prepared.receipt.objects, strict=True):
+        for position, document, tracked in zip(positions, unit.documents, prepared.receipt.objects, strict=False):
+            applied[position] = document
             body = _as_stored(document, tracked, self.address)
-            live[tracked.key] = Live(_overlaid(body, next(given, {})), expects_status(tracked.key))
+            live[tracked.key] = Live(_overlaid(body, given.get(position, {})), expects_status(tracked.key))
             objects.append(tracked.model_copy(update=dict.fromkeys(("uid", "applied"), body["metadata"]["uid"])))
         return Observed(prepared.receipt.model_copy(update={"objects": objects}), live)
 
@@ -173,7 +174,7 @@ async def first_pass(
         "phase": str(outcome.phase),
         "reason": outcome.reason,
         "message": message_of(outcome, assessment.detail),
-        "objects": target.applied,
+        "objects": {name: [each[position] for position in sorted(each)] for name, each in target.applied.items()},
         "conditions": [] if outcome.phase == "Skipped" else conditions,
         "fields": {name: value for name, value in report.metadata.items() if name not in raw},
         "warnings": context.status.warnings,

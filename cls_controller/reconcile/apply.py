@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from cls_controller.api.base import Json
@@ -13,17 +14,19 @@ from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited, OwnedByAnother
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.inventory import claims, resources_of
+from cls_controller.objects.manifests import is_versioned
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.causes import accept_emptied, note_emptied, note_inputs
 from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.delivery import Destination, Prepared, deliver, destination_of, intend, prepare
 from cls_controller.reconcile.live_objects import read_resource
+from cls_controller.reconcile.mixed_delivery import deliver_around
 from cls_controller.reconcile.render import learn_without_reading, wanted_manifests
+from cls_controller.reconcile.replacing import blaming_the_old
 from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed
 from cls_controller.reconcile.versioned_delivery import Versioned
-from cls_controller.reconcile.versions import is_versioned
 
 
 async def apply(runtime: World, state: Pass) -> Pass:
@@ -87,6 +90,13 @@ class Application:
                         wait.resource = name
                         self.waiting[name] = wait
                         await read_resource(context, resource)
+                        if wait.reason == Reason.KIND_MISSING:
+                            # Later templates must not take another of its objects for the first.
+                            context.live[name] = []
+                    except ControllerError as error:
+                        # Only one of its units may have been read.
+                        context.live.pop(name, None)
+                        raise blaming_the_old(error, self.status, self.resources) from None
             if self.waiting:
                 raise min(self.waiting.values(), key=lambda wait: not isinstance(wait, NeedsApproval))
         except Interruption:
@@ -112,7 +122,10 @@ class Application:
         self._update_policies()
         # Check again: a resource may have inherited from a predecessor during delivery.
         note_emptied(self.context)
-        await prune(self.context, lambda tracked: bool(tracked.dropped))
+        self.inventory.note_replaced(lambda entry: not self._is_old_version(entry), self.status.successors)
+        self.status.successors = []
+        unready = [] if self.looks_ahead else [name for name in self.resources if not self._is_ready(name)]
+        await prune(self.context, lambda tracked: bool(tracked.dropped), unready)
         # Forget versions only after pruning, so that undoing an edit held by the brake reruns no Job.
         self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
         accept_emptied(self.context)
@@ -146,7 +159,7 @@ class Application:
                     continue
                 try:
                     manifests = await wanted_manifests(context, resource)
-                    if manifests and not is_versioned(resource.management, manifests):
+                    if manifests and not _has_versions(resource, manifests):
                         note_inputs(context, resource, manifests)
                         destination = await destination_of(context, resource)
                         await self._inherit(resource, destination, manifests)
@@ -173,7 +186,7 @@ class Application:
     def _awaits_rival(self, resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
         """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""
         never_applied = not (self.status.draws and self.status.draws.origin) and not self.inventory.of(resource.name)
-        unique = self.context.program.ingredients[resource.name].draws or is_versioned(resource.management, manifests)
+        unique = self.context.program.ingredients[resource.name].draws or _has_versions(resource, manifests)
         return self.rival is not None and never_applied and unique
 
     async def _deliver(self, resource: ResourceProgram) -> None:
@@ -198,15 +211,27 @@ class Application:
         if inherited:
             # Render again: the inherited objects may carry the seeds of their random strings.
             manifests = await wanted_manifests(context, resource)
-        if is_versioned(resource.management, manifests):
-            await Versioned(context, resource, destination).deliver(manifests, inherited)
-            if entry := self.inventory.current(name):
-                self._claim(entry)
+        gaps = [index for index, each in enumerate(manifests) if is_versioned(resource.management, each)]
+        if not gaps:
+            self._drop_versions(name)
+            await self._deliver_in_place(resource, await prepare(context, resource, destination, manifests))
             return
-        if name in self.status.versions:
-            self.status.versions = {other: version for other, version in self.status.versions.items() if other != name}
-            manifests = context.renderer.manifests(resource, context.live)
-        await self._deliver_in_place(resource, await prepare(context, resource, destination, manifests))
+        versioned = partial(self._deliver_version, resource, destination, manifests, inherited)
+        if neighbours := [each for each in manifests if not is_versioned(resource.management, each)]:
+            prepared = await prepare(context, resource, destination, neighbours)
+            entry = prepared.entry.model_copy(update={"gaps": gaps})
+            self._claim(entry)
+            await deliver_around(context, resource, replace(prepared, entry=entry), versioned)
+        else:
+            self.inventory.drop(lambda entry: entry.resource == name and not entry.version)
+            await versioned()
+
+    async def _deliver_version(
+        self, resource: ResourceProgram, destination: Destination, manifests: list[Json], inherited: list[Inherited]
+    ) -> None:
+        await Versioned(self.context, resource, destination).deliver(manifests, inherited)
+        if entry := self.inventory.latest_version(resource.name):
+            self._claim(entry)
 
     async def _deliver_in_place(self, resource: ResourceProgram, prepared: Prepared) -> None:
         self._claim(prepared.entry)
@@ -244,6 +269,11 @@ class Application:
 
     def _drop(self, name: str) -> None:
         self.inventory.drop(lambda entry: entry.resource == name)
+        self._drop_versions(name)
+
+    def _drop_versions(self, name: str) -> None:
+        """The outcome stays on record, so that a Job which comes back does not run again."""
+        self.inventory.drop(lambda entry: entry.resource == name and entry.version > 0)
         if version := self.status.versions.get(name):
             self.status.versions = self.status.versions | {name: version.model_copy(update={"unwanted": True})}
 
@@ -280,3 +310,7 @@ class Application:
         old = [each for each in self.status.inventory if each.resource in resources and self._is_old_version(each)]
         keys = {tracked.key for entry in old for tracked in entry.receipt.objects}
         await prune(self.context, lambda tracked: bool(tracked.dropped) and tracked.key in keys)
+
+
+def _has_versions(resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
+    return any(is_versioned(resource.management, each) for each in manifests)

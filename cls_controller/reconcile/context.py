@@ -18,6 +18,7 @@ from cls_controller.configs.rendering import LiveObjects, Renderer
 from cls_controller.objects.readiness import Health
 from cls_controller.outcomes.following import revision_for
 from cls_controller.outcomes.phases import outcome_of, shorten
+from cls_controller.reconcile.health import Objects
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
@@ -65,6 +66,11 @@ class Context:
         """The manifests of each resource that reads no live objects, rendered once in a pass."""
         self.sources: dict[str, str] = {}
         """By resource, the version of the templates that it fetched."""
+        self.counts: dict[str, int] = {}
+        """By resource, how many objects it renders."""
+        self.in_place: dict[str, Objects] = {}
+        self.versioned: dict[str, Objects] = {}
+        """By resource, what was last read of each of its two units. `live` has both, for templates."""
         self.live: dict[str, list[Json]] = {}
         self.health: dict[str, Health] = {}
         self.waiting: dict[str, NotYet] = {}

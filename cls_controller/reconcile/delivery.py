@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import NotYet, PermanentError
-from cls_controller.api.inventory import MAX_OBJECTS, Entry, Receipt
+from cls_controller.api.inventory import MAX_RECORDED, Entry, Receipt
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
 from cls_controller.configs.program import ResourceProgram
@@ -13,6 +13,7 @@ from cls_controller.objects.inventory import Inventory
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.live_objects import take_in_reading
+from cls_controller.reconcile.replacing import note_changes
 from cls_controller.reconcile.succession.inheriting import with_draws_noted
 
 
@@ -29,6 +30,8 @@ class Prepared:
     unit: Unit
     entry: Entry
     observed: Observed
+    wait: NotYet | None = None
+    """Why some documents are left out."""
 
 
 async def destination_of(context: Context, resource: ResourceProgram) -> Destination:
@@ -48,7 +51,8 @@ async def destination_of(context: Context, resource: ResourceProgram) -> Destina
 
 
 def entry_for(context: Context, resource: ResourceProgram, destination: Destination, version: int) -> Entry:
-    earlier = context.record.inventory.of(resource.name)
+    units = context.record.inventory.of(resource.name)
+    earlier = [each for each in units if bool(each.version) == bool(version)] or units
     update = {
         "resource": resource.name,
         "version": version,
@@ -76,16 +80,29 @@ async def prepare(
     if context.program.ingredients[resource.name].draws and resource.management.ownership != "shared":
         manifests = with_draws_noted(manifests, context.record.instance, context.key)
     unit = Unit(owner, manifests, context.namespace, resource.management)
-    observed = await destination.target.prepare(unit, last.receipt if last else None)
-    return Prepared(destination.target, unit, entry.model_copy(update={"receipt": observed.receipt}), observed)
+    wait = None
+    while True:
+        try:
+            observed = await destination.target.prepare(unit, last.receipt if last else None)
+            break
+        except NotYet as error:
+            # The others may include the operator that installs the missing kind.
+            others = [each for each in unit.documents if each["kind"] != error.kind]
+            # A preview would show the objects that are left out as pruned.
+            misleads = context.runtime.looks_ahead and last and any(each.kind == error.kind for each in last.wanted)
+            if error.reason != Reason.KIND_MISSING or version or misleads or len(others) in (0, len(unit.documents)):
+                raise
+            unit, wait = replace(unit, documents=others), wait or error
+    return Prepared(destination.target, unit, entry.model_copy(update={"receipt": observed.receipt}), observed, wait)
 
 
 def intend(context: Context, entry: Entry) -> None:
     trial = Inventory(context.status.model_copy())
     trial.record(entry)
-    if trial.size > MAX_OBJECTS:
-        problem = f"the instance would hold more than {MAX_OBJECTS} objects"
-        raise PermanentError(problem, fix="split the config", reason=Reason.TOO_MANY_OBJECTS)
+    if trial.size > MAX_RECORDED:
+        problem = f"with earlier versions and what awaits pruning, the instance would hold over {MAX_RECORDED} objects"
+        fix = "undo the last change until pruning has caught up, or lower keepVersions"
+        raise PermanentError(problem, fix=fix, reason=Reason.TOO_MANY_OBJECTS)
     context.record.inventory.intend(entry, context.resource_inputs.get(entry.resource))
 
 
@@ -106,6 +123,7 @@ async def store_first(context: Context, entry: Entry) -> None:
 
 
 async def deliver(context: Context, resource: ResourceProgram, prepared: Prepared) -> Observed:
+    """Raises NotYet if some objects must wait, after applying the others."""
     inventory, replaced = context.record.inventory, set()
     while True:
         intend(context, prepared.entry)
@@ -118,11 +136,17 @@ async def deliver(context: Context, resource: ResourceProgram, prepared: Prepare
                 raise
             replaced.add(refusal.key)
             prepared = await _make_way(context, prepared, refusal)
-    entry = prepared.entry.model_copy(
-        update={"receipt": observed.receipt, "inputs": context.resource_inputs.get(resource.name)}
-    )
-    inventory.record(entry)
-    inventory.hand_over(entry)
+    note_changes(context, resource, prepared.entry.receipt, observed)
+    entry, wait = prepared.entry.model_copy(update={"receipt": observed.receipt}), observed.wait or prepared.wait
+    if wait or prepared.unit.withheld:
+        intend(context, entry)
+        inventory.hand_over(entry.holding([tracked for tracked in entry.wanted if tracked.applied]))
+    else:
+        entry = entry.model_copy(update={"inputs": context.resource_inputs.get(resource.name)})
+        inventory.record(entry)
+        inventory.hand_over(entry)
+    if wait:
+        raise wait
     take_in_reading(context, resource, entry, observed)
     return observed
 

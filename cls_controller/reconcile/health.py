@@ -1,7 +1,7 @@
-"""The health of a whole resource: its own rules if it has any, else each of its objects'."""
+"""The health of a resource's objects: by its own rules where it has any, else by the built-in test."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from cls_controller.api.inventory import ObjectKey
@@ -10,67 +10,100 @@ from cls_controller.configs.program import ResourceProgram
 from cls_controller.configs.rendering import LiveObjects, Renderer
 from cls_controller.objects.manifests import runs_once
 from cls_controller.objects.readiness import READY, Health, finish_of, health_of, is_stale
+from cls_controller.rules import CompiledRule
 
 Objects = Mapping[ObjectKey, Live | None]
-"""A unit's objects in the order of its documents; None for one that is absent."""
+"""In the order of their documents; None for one that is absent."""
+_RUNNING = Health("pending", "has not finished")
 
 
-def resource_health(
-    resource: ResourceProgram, objects: Objects, renderer: Renderer, live: LiveObjects, now: datetime
-) -> Health:
-    each = [
-        _about(key, health_of(found, now) if found else Health("pending", "does not exist yet"))
-        for key, found in objects.items()
-    ]
-    return _by_rules(resource, objects, renderer, live, _worst(each))
+@dataclass(frozen=True)
+class Judge:
+    resource: ResourceProgram
+    objects: Objects
+    """Of the whole resource. Each method judges those of one unit."""
+    renderer: Renderer
+    live: LiveObjects
 
+    def health(self, keys: Collection[ObjectKey], now: datetime) -> Health:
+        absent = Health("pending", "does not exist yet")
+        return self._by_rules({key: health_of(found, now) if (found := self.objects[key]) else absent for key in keys})
 
-def version_finish(resource: ResourceProgram, objects: Objects, renderer: Renderer, live: LiveObjects) -> Health | None:
-    """How a version ended, or None. Only Jobs, Pods and resources with rules of their own ever do."""
-    running = Health("pending")
-    each = [
-        _about(key, (finish_of(found.body) if found else None) or running)
-        for key, found in objects.items()
-        if runs_once(key[:2])
-    ]
-    health = _by_rules(resource, objects, renderer, live, _worst(each or [running]))
-    return None if health.state == "pending" else health
+    def finish(self, keys: Collection[ObjectKey]) -> Health | None:
+        """How a version ended, or None. Only Jobs, Pods and objects with a `readyWhen` ever do."""
+        rules = self.resource.ready_when
+        others_count = not any(runs_once(key[:2]) for key in keys) and not (rules and all(rule.kind for rule in rules))
+
+        def ending(key: ObjectKey, found: Live | None) -> Health:
+            if not runs_once(key[:2]):
+                return _RUNNING if others_count else READY
+            return (finish_of(found.body) if found else None) or _RUNNING
+
+        health = self._by_rules({key: ending(key, self.objects[key]) for key in keys})
+        return None if health.state == "pending" else health
+
+    def _by_rules(self, built_in: Mapping[ObjectKey, Health]) -> Health:
+        """Rules with a `kind` judge each object of it. Those without start at the first object, and judge the rest."""
+        each = {key: self._judge(key, key.kind, _about(key, health)) for key, health in built_in.items()}
+        first = next(iter(self.objects), None)
+        general = [rule for rule in (*self.resource.ready_when, *self.resource.failed_when) if not rule.kind]
+        concerned = first in built_in or any("objects" in rule.roots for rule in general)
+        if not (first and general and concerned):
+            return worst(list(each.values()))
+        kinds = {rule.kind for rule in (*self.resource.ready_when, *self.resource.failed_when)}
+        if any(self.objects[key] is None for key in built_in):
+            return replace(worst(list(each.values())), state="pending")
+        ready_kinds = {rule.kind for rule in self.resource.ready_when}
+        rest = worst([health for key, health in each.items() if key.kind not in ready_kinds])
+        own = [
+            health
+            for key, health in each.items()
+            if key.kind in ready_kinds or (key.kind in kinds and health.state == "failed")
+        ]
+        return worst([self._judge(first, "", rest), *own])
+
+    def _judge(self, key: ObjectKey, kind: str, built_in: Health) -> Health:
+        ready_when, failed_when = (
+            [rule for rule in rules if rule.kind == kind]
+            for rules in (self.resource.ready_when, self.resource.failed_when)
+        )
+        if not (ready_when or failed_when):
+            return built_in
+        if not (found := self.objects[key]):
+            return _about(key, Health("pending", "does not exist yet"))
+        if is_stale(found.body):
+            return _about(key, Health("pending", "has a status that describes an older generation"))
+        if failed_when:
+            if not self.renderer.unmet(failed_when, self.live, found.body):
+                names = ", ".join(rule.name for rule in failed_when)
+                values = "; ".join(filter(None, (self._value(rule, found) for rule in failed_when)))
+                return _about(key, Health("failed", f"meets its failedWhen {names}", values))
+            if built_in.state == "failed":
+                built_in = replace(built_in, state="pending")
+        if not ready_when:
+            return built_in
+        unmet = self.renderer.unmet(ready_when, self.live, found.body)
+        if not unmet:
+            return READY
+        if built_in.state == "failed":
+            return built_in
+        names = ", ".join(each.rule for each in unmet)
+        return _about(key, Health("pending", f"does not meet {names}", "; ".join(each.explanation for each in unmet)))
+
+    def _value(self, rule: CompiledRule, found: Live) -> str:
+        actual = self.renderer.actual(rule, self.live, found.body)
+        # An expression's account names its paths itself.
+        return actual if rule.roots or not actual else f"{rule.name} is {actual}"
 
 
 def can_finish(resource: ResourceProgram, keys: Sequence[ObjectKey]) -> bool:
     return bool(resource.ready_when) or any(runs_once(key[:2]) for key in keys)
 
 
-def _by_rules(
-    resource: ResourceProgram, objects: Objects, renderer: Renderer, live: LiveObjects, built_in: Health
-) -> Health:
-    if not objects or not (resource.ready_when or resource.failed_when):
-        return built_in
-    key, first = next(iter(objects.items()))
-    if first is None or None in objects.values():
-        return replace(built_in, state="pending")
-    if is_stale(first.body):
-        return _about(key, Health("pending", "has a status that describes an older generation"))
-    if resource.failed_when:
-        if not renderer.unmet(resource.failed_when, live, first.body):
-            return _about(key, Health("failed", "meets its failedWhen"))
-        if built_in.state == "failed":
-            built_in = replace(built_in, state="pending")
-    if not resource.ready_when:
-        return built_in
-    unmet = renderer.unmet(resource.ready_when, live, first.body)
-    if not unmet:
-        return READY
-    if built_in.state == "failed":
-        return built_in
-    rules = ", ".join(each.rule for each in unmet)
-    return _about(key, Health("pending", f"does not meet {rules}", "; ".join(each.explanation for each in unmet)))
+def worst(healths: Sequence[Health]) -> Health:
+    order = ("failed", "pending", "ready")
+    return min(healths, key=lambda health: (order.index(health.state), not health.assumed), default=READY)
 
 
 def _about(key: ObjectKey, health: Health) -> Health:
     return replace(health, summary=f"{key} {health.summary}") if health.summary else health
-
-
-def _worst(healths: Sequence[Health]) -> Health:
-    order = ("failed", "pending", "ready")
-    return min(healths, key=lambda health: (order.index(health.state), not health.assumed), default=READY)

@@ -18,6 +18,7 @@ from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.learning import finish_learning, learn_before_reading
 from cls_controller.reconcile.live_objects import read_resource
 from cls_controller.reconcile.render import learn_without_reading
+from cls_controller.reconcile.replacing import what_is_kept
 from cls_controller.reconcile.runtime import World
 
 
@@ -77,7 +78,8 @@ class _Assessor:
             self.status, outcome, generation=self.generation, revision=context.revision, now=context.now
         )
         outcome = phases.timed_out(outcome, since, program.timeout, program.spec.timeout, context.now)
-        outcome = outcome.model_copy(update={"summary": context.safe(outcome.summary)})
+        kept = "" if self.halt else what_is_kept(self.status)
+        outcome = outcome.model_copy(update={"summary": context.safe(outcome.summary + kept)})
         standing = self._standing(outcome, detail, readable)
         explains_errors = any(each.type == APPLIED and "outcome" in each.roots for each in program.conditions)
         report = Report(
@@ -157,13 +159,11 @@ class _Assessor:
                     continue
                 before = status.versions.get(resource.name)
                 with concerning(resource.name):
-                    observed = await read_resource(context, resource)
+                    drifted = await read_resource(context, resource)
                 after = status.versions.get(resource.name)
                 if self.state.applied:
-                    context.again |= after != before or bool(
-                        observed and observed.drifted and not (after and after.outcome)
-                    )
-                    if not observed and not context.live[resource.name]:
+                    context.again |= after != before or drifted
+                    if not context.record.inventory.current(resource.name) and not context.live[resource.name]:
                         # It is unwanted, so printing it is a mistake and not a wait.
                         del context.live[resource.name]
         except Interruption:

@@ -6,9 +6,10 @@ from functools import partial
 from itertools import takewhile
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import ControllerError, Interruption, NotYet, concerning
-from cls_controller.api.inventory import Version
+from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError, TextError, concerning
+from cls_controller.api.inventory import MAX_OBJECTS, Version
 from cls_controller.api.passes import Pass
+from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import LookupProgram, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects
 from cls_controller.reconcile.context import Context
@@ -50,9 +51,29 @@ async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[
         manifests = await rendered(context.status.versions.get(name))
         if await succeed_resource(context, resource, manifests, rendered):
             manifests = await rendered(context.status.versions.get(name))
+    count_objects(context.counts, name, len(manifests))
+    _check_kinds(context, resource, manifests)
     if not resource.reads_live:
         context.rendered[name] = manifests
     return manifests
+
+
+def count_objects(counts: dict[str, int], resource: str, count: int) -> None:
+    counts[resource] = count
+    if sum(counts.values()) > MAX_OBJECTS:
+        problem = f"the instance would hold more than {MAX_OBJECTS} objects"
+        raise PermanentError(problem, fix="split the config", reason=Reason.TOO_MANY_OBJECTS)
+
+
+def _check_kinds(context: Context, resource: ResourceProgram, manifests: list[Json]) -> None:
+    """A misspelt `kind` would leave its rule with nothing to judge."""
+    kinds = sorted({each["kind"] for each in manifests})
+    for field, rules in (("readyWhen", resource.ready_when), ("failedWhen", resource.failed_when)):
+        if kinds and (missing := [rule.kind for rule in rules if rule.kind not in ("", *kinds)]):
+            problem = f"{field} names the kind {missing[0]}, which the resource does not render"
+            if field == "readyWhen":
+                raise TextError(problem, fix=f"choose from: {', '.join(kinds)}")
+            context.renderer.warnings[f"resource {resource.name}, {problem}"] = None
 
 
 async def learn_without_reading(context: Context) -> None:

@@ -1,4 +1,4 @@
-"""Delivering a versioned resource."""
+"""Delivering the versioned objects of a resource."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +9,14 @@ from cls_controller.api.inventory import ObjectKey, Version, VersionCause, key_o
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Inherited, Observed
 from cls_controller.configs.program import ResourceProgram
-from cls_controller.objects.manifests import runs_once
+from cls_controller.objects.manifests import is_versioned, runs_once
 from cls_controller.objects.recognizing import PROBES, latest_alike
 from cls_controller.reconcile import versions
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.delivery import Destination, deliver, entry_for, intend, prepare, store_first
 from cls_controller.reconcile.health import can_finish
-from cls_controller.reconcile.live_objects import read_resource, take_in_reading
+from cls_controller.reconcile.live_objects import read_resource, read_unit, take_in_reading
 
 
 class Versioned:
@@ -26,11 +26,11 @@ class Versioned:
         self.inventory = context.record.inventory
         self.resource = resource
         self.destination = destination
-        self.earlier = dict(context.live)
+        self.earlier = {name: objects for name, objects in context.live.items() if name != resource.name}
         self.rerun = context.record.spec.rerun.get(resource.name, "")
 
     async def deliver(self, manifests: list[Json], inherited: Sequence[Inherited]) -> None:
-        """`manifests` are as the current version, if there is one, renders them now."""
+        """`manifests` are all of the resource's, as the current version, if there is one, renders them now."""
         if self.resource.name not in self.status.versions and inherited:
             manifests = self._adopt(manifests, inherited)
         observed = None
@@ -41,7 +41,10 @@ class Versioned:
                     if entry.version == self._version.number:
                         self.inventory.want_again(entry)
             self._update(unwanted=False)
-            observed = await read_resource(self.context, self.resource)
+            if self._version.digest == self._digest_of(manifests):
+                # It began when all of the resource's objects were versioned, and nothing has changed since.
+                self._update(digest=self._digest(manifests))
+            observed = await self._read()
         forced = False
         if cause := self._cause(manifests, observed):
             forced = self._await_completion(observed)
@@ -59,8 +62,16 @@ class Versioned:
             self.resource.name, self._version.number, self.resource.management.versions_kept
         )
 
+    async def _read(self) -> Observed | None:
+        if not (entry := self.inventory.latest_version(self.resource.name)):
+            await read_resource(self.context, self.resource)
+            return None
+        observed = await read_unit(self.context, entry)
+        take_in_reading(self.context, self.resource, entry, observed)
+        return observed
+
     async def _seal(self, observed: Observed) -> None:
-        if entry := self.inventory.current(self.resource.name):
+        if entry := self.inventory.latest_version(self.resource.name):
             # An earlier version must not take with it what this one holds too.
             self.inventory.hand_over(entry)
             await store_first(self.context, entry)
@@ -108,7 +119,13 @@ class Versioned:
         return self.context.renderer.manifests(self.resource, self.earlier, version)
 
     def _digest(self, manifests: list[Json]) -> str:
+        return self._digest_of(versions.inputs_of(self.resource.management, manifests))
+
+    def _digest_of(self, manifests: list[Json]) -> str:
         return self.context.owner.key.digest([self.destination.place.target, manifests])
+
+    def _own(self, manifests: list[Json]) -> list[Json]:
+        return [each for each in manifests if is_versioned(self.resource.management, each)]
 
     def _begin(self, version: Version) -> list[Json]:
         manifests = self._render(version)
@@ -134,7 +151,7 @@ class Versioned:
 
     def _await_completion(self, observed: Observed | None) -> bool:
         """Raises NotYet while the running version may finish. Returns whether its time is up."""
-        entry = self.inventory.current(self.resource.name)
+        entry = self.inventory.latest_version(self.resource.name)
         if not (
             self.resource.management.wait_for_completion and entry and entry.running and observed and observed.live
         ):
@@ -160,10 +177,11 @@ class Versioned:
         manifests = self._begin(version.model_copy(update={"number": max(version.number, used + 1)}))
         self.context.live.pop(self.resource.name, None)
         self.context.health.pop(self.resource.name, None)
+        self.context.versioned.pop(self.resource.name, None)
         return manifests
 
     async def _apply(self, manifests: list[Json], forced: bool) -> Observed:
-        number = self._version.number
+        number, manifests = self._version.number, self._own(manifests)
         prepared = await prepare(self.context, self.resource, self.destination, manifests, number)
         keys = [tracked.key for tracked in prepared.entry.wanted]
         obstacles = set()
@@ -187,7 +205,7 @@ class Versioned:
 
     def _adopt(self, manifests: list[Json], inherited: Sequence[Inherited]) -> list[Json]:
         """Make the newest objects that exist for this resource its first version, so that it is not run again."""
-        samples = [[key_of(each) for each in self._render(probe)] for probe in PROBES]
+        samples = [[key_of(each) for each in self._own(self._render(probe))] for probe in PROBES]
         if len({len(sample) for sample in samples}) != 1:
             return manifests
         unclaimed = self.inventory.find(self.destination.place)

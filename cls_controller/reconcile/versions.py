@@ -1,22 +1,30 @@
 """When a versioned resource gets a new version, and what becomes of the earlier ones."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from cls_controller.api.base import Json, dig, whole_seconds
-from cls_controller.api.config import Management
+from cls_controller.api.config import DEFAULT_INTERVAL, Management
 from cls_controller.api.inventory import Entry, ObjectKey, Version, VersionCause
+from cls_controller.api.json_text import texts_in
 from cls_controller.api.written import parse_duration
-from cls_controller.objects.manifests import holds_others, kind_of, runs_once
+from cls_controller.objects.manifests import holds_others, is_versioned, kind_of, runs_once
 from cls_controller.objects.readiness import Health
 
 MAX_REMAINS = 16 * 1024
 """Bytes of last status kept for one version."""
 
 
-def is_versioned(management: Management, manifests: Iterable[Json]) -> bool:
-    return management.update_strategy == "versioned" or any(runs_once(kind_of(each)) for each in manifests)
+def inputs_of(management: Management, manifests: Sequence[Json]) -> list[Json]:
+    """What a version is made of: the versioned documents, and the ConfigMaps and Secrets beside them that they name."""
+    named = {text for each in manifests if runs_once(kind_of(each)) for _, text in texts_in(each.get("spec"))}
+    return [
+        each
+        for each in manifests
+        if is_versioned(management, each)
+        or (kind_of(each) in (("", "ConfigMap"), ("", "Secret")) and each["metadata"]["name"] in named)
+    ]
 
 
 def cause_for_next(
@@ -25,7 +33,10 @@ def cause_for_next(
     """Why the current version must give way, or None. `digest` is of the documents as it would render them now."""
     if rerun and rerun != current.rerun:
         return "rerun"
-    if generation != current.generation:
+    if management.run_once and current.outcome == "Succeeded":
+        return None
+    # A run that should happen once is not cut short by a generation that changes nothing for it.
+    if generation != current.generation and not (management.run_once and not current.outcome):
         return "generation"
     ran_once = management.new_generation_only and current.outcome == "Succeeded"
     if digest != current.digest and not ran_once:
@@ -39,7 +50,10 @@ def next_due(version: Version, management: Management) -> datetime | None:
     """When time alone will call for another version."""
     if not version.outcome or version.unwanted:
         return None
-    periodic = None if management.new_generation_only else version.started + parse_duration(management.version_interval)
+    succeeded = version.outcome == "Succeeded"
+    interval = management.version_interval or (None if succeeded else DEFAULT_INTERVAL)
+    timed = interval and not management.new_generation_only and not (management.run_once and succeeded)
+    periodic = version.started + parse_duration(interval) if interval and timed else None
     return min(filter(None, (periodic, version.retry_at)), default=None)
 
 
@@ -99,7 +113,7 @@ def _remains(objects: Sequence[Json]) -> list[Json]:
 def in_the_way(earlier: Entry, successor: Collection[ObjectKey]) -> list[ObjectKey]:
     """What must be gone before the next version starts: work that still runs, or whose name is needed again.
 
-    Other objects that both versions have, such as a Job's ConfigMap, pass to the new one in place.
+    Other objects that both versions have pass to the new one in place.
     """
     keys = [tracked.key for tracked in earlier.receipt.objects]
     work = [key for key in keys if runs_once(key[:2])]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from cls_controller.api.config import ObjectRule
 from cls_controller.api.errors import TextError
 from cls_controller.api.written import Rule
 from cls_controller.rules.paths import Path
@@ -31,6 +32,9 @@ class Unmet:
 
 
 class CompiledRule(Protocol):
+    kind: str
+    """Of the objects that it judges, if it names one."""
+
     @property
     def roots(self) -> frozenset[str]: ...
 
@@ -48,7 +52,8 @@ class CompiledRule(Protocol):
 
 
 def compile_rule(rule: Rule) -> CompiledRule:
-    return _ExpressionRule(rule.expression) if rule.expression else _FieldRule(rule)
+    kind = rule.kind if isinstance(rule, ObjectRule) else ""
+    return _ExpressionRule(rule.expression, kind) if rule.expression else _FieldRule(rule, kind)
 
 
 def unmet_rules(rules: Iterable[CompiledRule], start: Any, variables: Mapping[str, Any], scrub: Scrub) -> list[Unmet]:
@@ -59,7 +64,8 @@ def unmet_rules(rules: Iterable[CompiledRule], start: Any, variables: Mapping[st
 class _FieldRule:
     roots: frozenset[str] = frozenset()
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: Rule, kind: str) -> None:
+        self.kind = kind
         self._rule = rule
         self.name = rule.field
         self._path = Path(rule.field)
@@ -91,7 +97,8 @@ class _FieldRule:
 
 
 class _ExpressionRule:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, kind: str) -> None:
+        self.kind = kind
         self.name = self._source = " ".join(source.split())
         self._expression = compile_expression(source)
         self.roots = self._expression.roots

@@ -46,6 +46,7 @@ from cls_controller.preview.differences import in_brief
 from cls_controller.reconcile.conditions import checked_fields, raw_statuses, render_condition
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.delivery import intend
+from cls_controller.reconcile.render import count_objects
 from cls_controller.reconcile.versions import _remains
 from cls_controller.store.requests import set_paused
 from cls_controller.subjects.backend.client import BackendClient
@@ -325,7 +326,9 @@ def instance_objects(count):
     """In two resources, neither of which is too large alone."""
     status = InstanceStatus()
     context = SimpleNamespace(status=status, record=SimpleNamespace(inventory=Inventory(status)), resource_inputs={})
+    counts = {}
     for resource, size in (("a", 600), ("b", count - 600)):
+        count_objects(counts, resource, size)
         tracked = [Tracked(api_version="v1", kind="Pod", plural="pods", name=f"{resource}{n}") for n in range(size)]
         intend(context, Entry(resource=resource, receipt=Receipt(cluster="c", objects=tracked)))
     assert len(context.status.inventory) == 2

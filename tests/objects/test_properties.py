@@ -24,6 +24,7 @@ from cls_controller.objects.neighbours import index_labels
 from cls_controller.reconcile.apply import apply
 from cls_controller.reconcile.cleanup import cleanup
 from cls_controller.reconcile.memo import Memo
+from cls_controller.reconcile.runtime import World
 from tests.objects.helpers import Crash, managed, manifest
 from tests.support.world import resource
 
@@ -166,7 +167,7 @@ class Model:
             self.target.put(self._document(name, "theirs"))
         self.theirs = set(self.target.objects)
         self.edit()
-        self.runtime = SimpleNamespace(
+        self.runtime = World(
             settings=Settings(),
             instances=self.store,
             memo=Memo(0),
@@ -176,9 +177,12 @@ class Model:
             revisions=SimpleNamespace(program=self._gives(lambda: self.program), migrate=self._gives(lambda: None)),
             keys=SimpleNamespace(get=self._gives(lambda: InstallationKey(b"key"))),
             targets=SimpleNamespace(get=self._gives(lambda: self.target)),
-            subject_kind=lambda _: SimpleNamespace(
-                read=self._gives(self._subject), hold=self._gives(lambda: None), withdraw=self._gives(lambda: None)
-            ),
+            subjects={
+                "cluster": SimpleNamespace(
+                    read=self._gives(self._subject), hold=self._gives(lambda: None), withdraw=self._gives(lambda: None)
+                )
+            },
+            lookups={},
         )
 
     @staticmethod

@@ -81,29 +81,43 @@ async def test_job_that_fails_while_the_worker_is_dead_is_still_retried(world, e
     assert (await version(world, cluster)).retry_at
 
 
-async def test_version_is_delivered_whole_although_its_job_ended_first(world, engine, cluster):
-    notes = config_map("notes", {"infra": "{{ cluster.spec.infraID }}"})
-    both = together("check", job(object_name="check-{{ cluster.generation }}"), notes)
-    await engine.configure({**both, **managed(newGenerationOnly=True, keepVersions=1)})
+def with_route(job_name, route_name, **management):
+    """An Ingress is applied after a Job."""
+    backend = {"service": {"name": "{{ cluster.spec.infraID }}", "port": {"number": 80}}}
+    route = resource("route", manifest("Ingress", route_name, "networking.k8s.io/v1", spec={"defaultBackend": backend}))
+    return together("check", job(object_name=job_name), route, **managed(newGenerationOnly=True, **management))
+
+
+async def routes(world):
+    found = await world.kube.list(f"/apis/networking.k8s.io/v1/namespaces/{world.namespace}/ingresses")
+    return {each["metadata"]["name"]: each["spec"]["defaultBackend"]["service"]["name"] for each in found}
+
+
+@pytest.mark.parametrize("strategy", ["in_place", "versioned"])
+async def test_version_is_delivered_whole_although_its_job_ended_first(world, engine, cluster, strategy):
+    await engine.configure(
+        with_route("check-{{ cluster.generation }}", "route", keepVersions=1, updateStrategy=strategy)
+    )
     await engine.settle(cluster)
     await world.backend.update_cluster(cluster["id"], {"infraID": "two"})
-    with failing(engine, "PATCH", "/configmaps/"):
+    with failing(engine, "PATCH", "/ingresses/"):
         await engine.settle(cluster, "Retrying")
         await job_ends(world, "check-2")
     await engine.settle(cluster)
-    assert (await world.get("configmaps", "alpha-notes"))["data"] == {"infra": "two"}
+    assert await routes(world) == {"route": "two"}
     assert await world.names("jobs") == ["check-2"]
 
 
-async def test_job_that_succeeds_does_not_hide_the_refusal_of_its_companion(world, engine, cluster):
-    await engine.configure(together("check", job(object_name="check"), config_map(object_name="NOT_VALID"), **ONCE))
+@pytest.mark.parametrize("strategy", ["in_place", "versioned"])
+async def test_job_that_succeeds_does_not_hide_the_refusal_of_its_companion(world, engine, cluster, strategy):
+    await engine.configure(with_route("check", "NOT_VALID", updateStrategy=strategy))
     await engine.settle(cluster, "Failed", "ResourceCreationFailed")
     await job_ends(world, "check")
     assert (await engine.run_pass(cluster)).outcome.reason == "ResourceCreationFailed"
 
-    await engine.configure(together("check", job(object_name="check"), config_map(object_name="valid"), **ONCE))
+    await engine.configure(with_route("check", "valid", updateStrategy=strategy))
     await engine.settle(cluster)
-    assert await world.names("configmaps") == ["valid"]
+    assert await routes(world) == {"valid": "one"}
 
 
 async def test_event_delivered_twice_at_once_starts_one_job(world, engine, cluster):
@@ -196,7 +210,11 @@ async def test_custom_kind_finishes_by_completion_detection_and_is_then_replaced
     await world.kube.apply(widget_definition(world))
     rule = {"field": "status.conditions[?(@.type=='Done')].status", "operator": "eq", "value": "True"}
     await engine.configure(
-        resource("check", widget(world), **managed(updateStrategy="versioned", completionDetection=[rule]))
+        resource(
+            "check",
+            widget(world),
+            **managed(updateStrategy="versioned", versionInterval="5m", completionDetection=[rule]),
+        )
     )
     await engine.settle(cluster, "Progressing", "ResourceNotReady")
     first = await world.kube.patch(widget_path(world), {"status": {"conditions": [{"type": "Done", "status": "True"}]}})

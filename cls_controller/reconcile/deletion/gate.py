@@ -22,7 +22,7 @@ class Fate(Enum):
     HOLD = auto()
     """A person must approve first."""
     WAIT = auto()
-    """Another config of the subject has yet to clean up in it."""
+    """Its successor is not ready, or another config of the subject has yet to clean up in it."""
     HAND_OVER = auto()
     """Another instance still uses it, and deletes it in its turn."""
 
@@ -38,6 +38,8 @@ class Cause:
     emptied: Sequence[str] = ()
     """Looked-up inputs that have vanished or emptied."""
     approved: Collection[str] = ()
+    unready: Collection[str] = ()
+    """The resources that are not ready."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def decide(entry: Entry, tracked: Tracked, cause: Cause, findings: Findings) -> 
     at_risk = doubt and findings.uid and (doubt.any_kind or findings.holds_data)
     if at_risk and approval_for(tracked, findings) not in cause.approved:
         return Fate.HOLD
-    if findings.awaits:
+    # An approved deletion does not wait for a successor, which may need the old object gone.
+    if findings.awaits or (not at_risk and any(name in cause.unready for name in tracked.replaced_by)):
         return Fate.WAIT
     return Fate.HAND_OVER if findings.has_heir else Fate.DELETE
 

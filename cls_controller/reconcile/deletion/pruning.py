@@ -1,7 +1,8 @@
 """Removing objects from the inventory, in order. Nothing else asks a target to delete, and the gate decides."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
 from cls_controller.api.instance import Awaited, Instance
@@ -11,20 +12,24 @@ from cls_controller.api.targets import Owner, Target
 from cls_controller.objects import labels
 from cls_controller.objects.fields import TERMINATING
 from cls_controller.objects.inventory import Batch, Inventory, Leaving, may_delete
+from cls_controller.objects.manifests import NAMESPACE
 from cls_controller.objects.neighbours import Use, containers_of, holders_among
 from cls_controller.outcomes.phases import first_few
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
+from cls_controller.reconcile.deletion.operators import await_finalizers, finalized_settings, may_hold_operator
 from cls_controller.reconcile.record import Record
 
 _KEPT = {labels.ORIGIN: "found"}
 
 
-async def prune(context: Context, leaving: Leaving) -> None:
-    """Remove dropped objects of a live subject."""
+async def prune(context: Context, leaving: Leaving, unready: Collection[str] = ()) -> None:
+    """Remove dropped objects of a live subject, except those that wait for an `unready` resource."""
     record = context.record
-    cause = Cause(inputs=context.resource_inputs, emptied=context.emptied, approved=record.spec.approved)
+    cause = Cause(
+        inputs=context.resource_inputs, emptied=context.emptied, approved=record.spec.approved, unready=unready
+    )
     await remove(record, context.owner, cause, leaving)
 
 
@@ -35,6 +40,9 @@ async def remove(record: Record, owner: Owner, cause: Cause, leaving: Leaving) -
     record.inventory.pin_holders(leaving)
     if batches := record.inventory.batches(leaving):
         try:
+            has_order = not record.spec.abandon and cause.ending != "orphaned"
+            if has_order and (early := await finalized_settings(record.runtime.targets, owner, batches)):
+                batches = record.inventory.batches(leaving, early)
             removal = _Removal(record, owner, cause, batches)
             await (removal.abandon() if record.spec.abandon else removal.run())
         except NotYet:
@@ -69,6 +77,8 @@ class _Removal:
         if len(self.batches) > 1:
             self._hold([(batch, await self._findings(batch)) for batch in doubtful])
         for batch in self.batches:
+            if may_hold_operator(batch) and self.cause.ending != "orphaned":
+                await self._await_finalizers(batch)
             # Anew, since a Namespace or CRD may have gained or lost objects meanwhile.
             findings = await self._findings(batch)
             self._hold([(batch, findings)])
@@ -88,6 +98,17 @@ class _Removal:
                     await target.relabel(self.owner, batch.receipt, _KEPT)
             self.record.inventory.forget(batch.entry, keys)
         self.record.spec.abandon = False
+
+    async def _await_finalizers(self, operator: Batch) -> None:
+        stranded = await await_finalizers(await self._target(operator), self.owner, operator, self.batches)
+        for index, batch in enumerate(self.batches):
+            keys = [each.key for each in batch.objects if each.key[:2] == NAMESPACE and each.name in stranded]
+            if keys and batch.entry.receipt.cluster == operator.entry.receipt.cluster:
+                for key in keys:
+                    self.record.inventory.pin(batch.entry, key)
+                pinned = [each.model_copy(update={"pinned": each.pinned or each.key in keys}) for each in batch.objects]
+                self.batches[index] = replace(batch, objects=pinned)
+                await self.record.save()
 
     async def _target(self, batch: Batch) -> Target:
         return await self.runtime.targets.get(batch.entry.target)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import InstallationKey, shorten_name
-from cls_controller.api.errors import NotYet, PermanentError, TransientError
+from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt, Tracked, key_of
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
@@ -26,8 +26,9 @@ from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.watch import Watch
 from cls_controller.objects import labels
 from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
-from cls_controller.objects.manifests import holds_others, kind_of
+from cls_controller.objects.manifests import kind_of
 from cls_controller.objects.secrets import without_values_of
+from cls_controller.objects.stages import Stage, rank_of, stage_of
 from cls_controller.targets.kubernetes.applying import ATTEMPTS, apply_object, origin_for
 from cls_controller.targets.kubernetes.objects import CRDS, ObjectClient, Unserved
 from cls_controller.targets.kubernetes.originals import Originals
@@ -37,6 +38,8 @@ from cls_controller.targets.kubernetes.refusals import unserved
 from cls_controller.wire.cache import Cache
 
 IDENTITY_SECONDS = 10
+_BRIEF_WAITS = (Reason.CONFLICT, Reason.NAMESPACE_MISSING, Reason.TERMINATING)
+"""These hold back later stages. Any other wait may need one of them, as a webhook needs its Deployment."""
 
 
 class KubernetesTarget:
@@ -118,12 +121,23 @@ class KubernetesTarget:
 
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         objects, found = list(prepared.receipt.objects), dict(prepared.live)
-        for index in sorted(range(len(objects)), key=lambda index: not holds_others(objects[index].key[:2])):
+        wait, last_stage = None, max(Stage)
+        for index in sorted(range(len(objects)), key=lambda index: rank_of(objects[index].key)):
             key = objects[index].key
-            objects[index], found[key] = await apply_object(
-                self._objects, unit, unit.documents[index], objects[index], found.get(key)
-            )
-        return Observed(prepared.receipt.model_copy(update={"objects": objects}), found)
+            if key in unit.withheld or stage_of(key) > last_stage:
+                continue
+            try:
+                objects[index], found[key] = await apply_object(
+                    self._objects, unit, unit.documents[index], objects[index], found.get(key)
+                )
+            except NotYet as error:
+                wait = wait or error
+                if error.reason in _BRIEF_WAITS:
+                    last_stage = stage_of(key)
+            except ControllerError as error:
+                error.kind = key.kind
+                raise
+        return Observed(prepared.receipt.model_copy(update={"objects": objects}), found, wait=wait)
 
     async def preview(self, unit: Unit, prepared: Observed) -> Previewed:
         return await preview_unit(self._dry_objects, unit, prepared)
@@ -227,7 +241,9 @@ class KubernetesTarget:
         definitions = [*unit.documents, *unit.foreseen]
         resource = await self._objects.discovery.find(api_version, kind) or _defined_in(definitions, document)
         if resource is None:
-            raise unserved(key_of(document))
+            wait = unserved(key_of(document))
+            wait.kind = kind
+            raise wait
         namespace = (metadata.get("namespace") or unit.namespace) if resource.namespaced else ""
         return Tracked(
             api_version=api_version, kind=kind, plural=resource.plural, namespace=namespace, name=metadata["name"]

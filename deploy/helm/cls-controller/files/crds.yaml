@@ -480,7 +480,8 @@
                           type: string
                       readyWhen:
                         type: array
-                        description: Rules over the first object that replace the built-in test of readiness.
+                        description: Rules over the first object, or those of a `kind`, that replace the built-in test of
+                          readiness.
                         items:
                           type: object
                           properties:
@@ -497,6 +498,10 @@
                             expression:
                               type: string
                               description: A Jinja2 expression that must be true, in place of field, operator and value.
+                            kind:
+                              type: string
+                              description: 'Applies the rule to every object of this kind, and to no other. Unset: to the
+                                first object, for them all.'
                           x-kubernetes-preserve-unknown-fields: true
                       completionDetection:
                         type: array
@@ -517,10 +522,15 @@
                             expression:
                               type: string
                               description: A Jinja2 expression that must be true, in place of field, operator and value.
+                            kind:
+                              type: string
+                              description: 'Applies the rule to every object of this kind, and to no other. Unset: to the
+                                first object, for them all.'
                           x-kubernetes-preserve-unknown-fields: true
                       failedWhen:
                         type: array
-                        description: Rules over the first object that replace the built-in test of failure.
+                        description: Rules over the first object, or those of a `kind`, that replace the built-in test of
+                          failure.
                         items:
                           type: object
                           properties:
@@ -537,6 +547,10 @@
                             expression:
                               type: string
                               description: A Jinja2 expression that must be true, in place of field, operator and value.
+                            kind:
+                              type: string
+                              description: 'Applies the rule to every object of this kind, and to no other. Unset: to the
+                                first object, for them all.'
                           x-kubernetes-preserve-unknown-fields: true
                       resourceManagement:
                         type: object
@@ -544,11 +558,15 @@
                         properties:
                           updateStrategy:
                             type: string
-                            description: 'Change the objects, or make new ones for new input. Jobs and Pods are always versioned.
-                              One of: in_place, versioned. Default: in_place.'
+                            description: 'Change the objects, or make new ones for new input. Jobs and Pods are always versioned,
+                              their neighbours not. One of: in_place, versioned. Default: in_place.'
                           versionInterval:
                             type: string
-                            description: 'A finished version is replaced once it is this old. Default: 5m.'
+                            description: 'A finished version is replaced once it is this old. Unset: 5m, but in Jinja2 only
+                              after a failure.'
+                          runOnce:
+                            type: boolean
+                            description: After one success for a subject, only `rerun` starts another version.
                           newGenerationOnly:
                             type: boolean
                             description: A version that succeeded is replaced only for a new generation of the subject, or
@@ -586,6 +604,10 @@
                                 expression:
                                   type: string
                                   description: A Jinja2 expression that must be true, in place of field, operator and value.
+                                kind:
+                                  type: string
+                                  description: 'Applies the rule to every object of this kind, and to no other. Unset: to
+                                    the first object, for them all.'
                               x-kubernetes-preserve-unknown-fields: true
                           ignoreFields:
                             type: array
@@ -1123,7 +1145,7 @@
                         description: Empty for objects that no resource has claimed, such as the original controller's.
                       version:
                         type: integer
-                        description: 0 for a resource that is updated in place.
+                        description: 0 for objects that are updated in place.
                       target:
                         type: object
                         description: The target's rendered address; empty for the home cluster.
@@ -1142,6 +1164,12 @@
                       prune:
                         type: string
                         description: 'As the config said. One of: approve, auto.'
+                      gaps:
+                        type: array
+                        description: 'Beside Jobs or Pods, which are a unit of their own: their positions among the resource''s
+                          documents.'
+                        items:
+                          type: integer
                       running:
                         type: boolean
                         description: A version that can finish and has not.
@@ -1205,6 +1233,11 @@
                                   description: For a dropped object, its resource's inputs when it was last wanted.
                                   additionalProperties:
                                     type: string
+                                replacedBy:
+                                  type: array
+                                  description: For a dropped object, the resources that must be ready before it is pruned.
+                                  items:
+                                    type: string
                                 pinned:
                                   type: boolean
                                   description: A Namespace or CRD that holds something we must not delete.
@@ -1238,7 +1271,8 @@
                         description: Templates see this as `timestamp`.
                       digest:
                         type: string
-                        description: Of the rendered documents. A difference is new input.
+                        description: Of the versioned documents, and the ConfigMaps and Secrets that they name. A difference
+                          is new input.
                       rerun:
                         type: string
                         description: The last request for a rerun that has been served.
@@ -1270,6 +1304,11 @@
                     - cause
                     - generation
                     - started
+                successors:
+                  type: array
+                  description: The resources that have changed since pruning last began, and were not ready at once.
+                  items:
+                    type: string
                 draws:
                   type: object
                   description: What seeds `randomString`. Unset in format 1.
@@ -1290,6 +1329,12 @@
                           resource:
                             type: string
                             description: The resource's name there.
+                          version:
+                            type: array
+                            description: The number and timestamp of the format 1 version whose draws the objects beside its
+                              Jobs keep.
+                            items:
+                              type: integer
                         required:
                         - instance
                         - resource

@@ -618,7 +618,7 @@ _crds: [{
 											}
 											"readyWhen": {
 												"type":        "array"
-												"description": "Rules over the first object that replace the built-in test of readiness."
+												"description": "Rules over the first object, or those of a `kind`, that replace the built-in test of readiness."
 												"items": {
 													"type": "object"
 													"properties": {
@@ -638,6 +638,10 @@ _crds: [{
 														"expression": {
 															"type":        "string"
 															"description": "A Jinja2 expression that must be true, in place of field, operator and value."
+														}
+														"kind": {
+															"type":        "string"
+															"description": "Applies the rule to every object of this kind, and to no other. Unset: to the first object, for them all."
 														}
 													}
 													"x-kubernetes-preserve-unknown-fields": true
@@ -666,13 +670,17 @@ _crds: [{
 															"type":        "string"
 															"description": "A Jinja2 expression that must be true, in place of field, operator and value."
 														}
+														"kind": {
+															"type":        "string"
+															"description": "Applies the rule to every object of this kind, and to no other. Unset: to the first object, for them all."
+														}
 													}
 													"x-kubernetes-preserve-unknown-fields": true
 												}
 											}
 											"failedWhen": {
 												"type":        "array"
-												"description": "Rules over the first object that replace the built-in test of failure."
+												"description": "Rules over the first object, or those of a `kind`, that replace the built-in test of failure."
 												"items": {
 													"type": "object"
 													"properties": {
@@ -693,6 +701,10 @@ _crds: [{
 															"type":        "string"
 															"description": "A Jinja2 expression that must be true, in place of field, operator and value."
 														}
+														"kind": {
+															"type":        "string"
+															"description": "Applies the rule to every object of this kind, and to no other. Unset: to the first object, for them all."
+														}
 													}
 													"x-kubernetes-preserve-unknown-fields": true
 												}
@@ -703,11 +715,15 @@ _crds: [{
 												"properties": {
 													"updateStrategy": {
 														"type":        "string"
-														"description": "Change the objects, or make new ones for new input. Jobs and Pods are always versioned. One of: in_place, versioned. Default: in_place."
+														"description": "Change the objects, or make new ones for new input. Jobs and Pods are always versioned, their neighbours not. One of: in_place, versioned. Default: in_place."
 													}
 													"versionInterval": {
 														"type":        "string"
-														"description": "A finished version is replaced once it is this old. Default: 5m."
+														"description": "A finished version is replaced once it is this old. Unset: 5m, but in Jinja2 only after a failure."
+													}
+													"runOnce": {
+														"type":        "boolean"
+														"description": "After one success for a subject, only `rerun` starts another version."
 													}
 													"newGenerationOnly": {
 														"type":        "boolean"
@@ -754,6 +770,10 @@ _crds: [{
 																"expression": {
 																	"type":        "string"
 																	"description": "A Jinja2 expression that must be true, in place of field, operator and value."
+																}
+																"kind": {
+																	"type":        "string"
+																	"description": "Applies the rule to every object of this kind, and to no other. Unset: to the first object, for them all."
 																}
 															}
 															"x-kubernetes-preserve-unknown-fields": true
@@ -1430,7 +1450,7 @@ _crds: [{
 											}
 											"version": {
 												"type":        "integer"
-												"description": "0 for a resource that is updated in place."
+												"description": "0 for objects that are updated in place."
 											}
 											"target": {
 												"type":                                 "object"
@@ -1455,6 +1475,13 @@ _crds: [{
 											"prune": {
 												"type":        "string"
 												"description": "As the config said. One of: approve, auto."
+											}
+											"gaps": {
+												"type":        "array"
+												"description": "Beside Jobs or Pods, which are a unit of their own: their positions among the resource's documents."
+												"items": {
+													"type": "integer"
+												}
 											}
 											"running": {
 												"type":        "boolean"
@@ -1533,6 +1560,13 @@ _crds: [{
 																		"type": "string"
 																	}
 																}
+																"replacedBy": {
+																	"type":        "array"
+																	"description": "For a dropped object, the resources that must be ready before it is pruned."
+																	"items": {
+																		"type": "string"
+																	}
+																}
 																"pinned": {
 																	"type":        "boolean"
 																	"description": "A Namespace or CRD that holds something we must not delete."
@@ -1573,7 +1607,7 @@ _crds: [{
 											}
 											"digest": {
 												"type":        "string"
-												"description": "Of the rendered documents. A difference is new input."
+												"description": "Of the versioned documents, and the ConfigMaps and Secrets that they name. A difference is new input."
 											}
 											"rerun": {
 												"type":        "string"
@@ -1613,6 +1647,13 @@ _crds: [{
 										"required": ["number", "cause", "generation", "started"]
 									}
 								}
+								"successors": {
+									"type":        "array"
+									"description": "The resources that have changed since pruning last began, and were not ready at once."
+									"items": {
+										"type": "string"
+									}
+								}
 								"draws": {
 									"type":        "object"
 									"description": "What seeds `randomString`. Unset in format 1."
@@ -1634,6 +1675,13 @@ _crds: [{
 													"resource": {
 														"type":        "string"
 														"description": "The resource's name there."
+													}
+													"version": {
+														"type":        "array"
+														"description": "The number and timestamp of the format 1 version whose draws the objects beside its Jobs keep."
+														"items": {
+															"type": "integer"
+														}
 													}
 												}
 												"required": ["instance", "resource"]

@@ -1,0 +1,35 @@
+"""The order in which one resource's objects are applied. They are deleted in reverse."""
+
+from enum import IntEnum
+
+from cls_controller.api.inventory import ObjectKey
+from cls_controller.objects.manifests import holds_others
+
+_SETTING_GROUPS = {
+    *("", "autoscaling", "policy"),
+    *(f"{name}.k8s.io" for name in ("rbac.authorization", "networking", "storage", "scheduling", "node", "resource")),
+    *(f"{name}.k8s.io" for name in ("coordination", "discovery", "certificates", "flowcontrol.apiserver")),
+}
+
+
+class Stage(IntEnum):
+    HOLDERS = 0
+    """Namespaces and CRDs."""
+    SETTINGS = 1
+    """Accounts, roles, configuration, volumes and Services."""
+    WORKLOADS = 2
+    EXTENSIONS = 3
+    """What a workload serves or acts on: custom resources, Ingresses, webhooks, admission policies and APIServices."""
+
+
+def stage_of(key: ObjectKey) -> Stage:
+    if holds_others(key[:2]):
+        return Stage.HOLDERS
+    if key.group in ("apps", "batch") or key[:2] in (("", "Pod"), ("", "ReplicationController")):
+        return Stage.WORKLOADS
+    return Stage.SETTINGS if key.group in _SETTING_GROUPS and key.kind != "Ingress" else Stage.EXTENSIONS
+
+
+def rank_of(key: ObjectKey) -> tuple[Stage, bool]:
+    """Accounts and roles lead their stage. Without them, a token Secret is deleted and a binding may be refused."""
+    return stage_of(key), key.kind not in ("ServiceAccount", "Role", "ClusterRole")
