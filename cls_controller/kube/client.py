@@ -19,6 +19,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.api.reasons import Reason
 from cls_controller.kube.discovery import Discovery
+from cls_controller.kube.patch_text import apply_patch
 from cls_controller.kube.rbac import missing_rule
 from cls_controller.objects.secrets import REDACTED
 from cls_controller.objects.spellings import MIN_LENGTH
@@ -122,6 +123,9 @@ class KubeClient:
         accept: str = "application/json",
         listing: bool = False,
     ) -> Json:
+        if content_type == APPLY:
+            # Under the bare type, the library would encode the body again, with escapes that YAML refuses.
+            body, content_type = apply_patch(body), f"{APPLY}; charset=utf-8"
         headers = {"Content-Type": content_type, "Accept": accept}
         async with self._open(method, path, query, headers, body, self._seconds) as response:
             answer = _parsed(await response.read(), listing=listing)

@@ -17,14 +17,13 @@ from cls_controller.api.errors import TextError
 from cls_controller.templates import limits
 from cls_controller.templates.secret_values import origins_of, secret
 from cls_controller.templates.yamltext.scalars import is_finite, key_text, resolve
-from cls_controller.templates.yamltext.writer import double_quoted
+from cls_controller.templates.yamltext.writer import json_as_flow
 
 Path = tuple[str | int, ...]
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CORE = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"int": (int,), "float": (int, float), "bool": (bool,), "null": (type(None),)}
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _FORBIDDEN = re.compile(r"[^\t\n\r -~\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _TAG_DIRECTIVE = re.compile(r"%(?<![^\r\n\x85\u2028\u2029\ufeff]%)TAG")
 # The pure Python parser ends some complaints with the text that it found.
@@ -272,14 +271,13 @@ def _tagged(tag: str, text: str) -> Any:
 
 
 def _json_as_yaml(text: str) -> str:
-    """JSON is YAML but for tabs and the spelling of some characters. Lines stay where they are."""
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
         json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return _JSON_STRING.sub(lambda m: double_quoted(json.loads(m[0])), text).replace("\t", " ")
+    return json_as_flow(text)
 
 
 def _line(event: Any) -> int:

@@ -1,5 +1,6 @@
 """JSON values as block YAML that reads back unchanged."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ _PLAIN = re.compile(r"(?:[A-Za-z0-9_/]|--?[A-Za-z])[ -~]*")
 _MISREAD = re.compile(r": | #|[: ]$|^\d{4}-\d\d?-\d\d?(?:$|[Tt ])|^[\d_]+:[\d:._]+$")
 _FITS_BLOCK = re.compile(rf"(?![ \n])[{_PRINTABLE}\n]+")
 _LONGEST_SIMPLE_KEY = 1000
+_JSON_STRING = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?')
+_NOT_YAML = re.compile(rf"\\[u/]|[^{_PRINTABLE}]")
 
 
 class Scalar(NamedTuple):
@@ -60,6 +63,19 @@ def row_text(row: Row) -> str:
 
 def double_quoted(text: str) -> str:
     return '"' + _NEEDS_ESCAPE.sub(lambda m: _ESCAPES.get(m[0]) or f"\\u{ord(m[0]):04x}", text) + '"'
+
+
+def json_as_flow(text: str) -> str:
+    """JSON is YAML but for tabs, the spelling of some characters, and long keys. Lines stay where they are."""
+
+    def respelled(match: re.Match[str]) -> str:
+        string, colon = match[1], match[2] or ""
+        if _NOT_YAML.search(string):
+            string = double_quoted(json.loads(string))
+        is_long_key = colon and len(string.encode(errors="replace")) > _LONGEST_SIMPLE_KEY
+        return ("? " if is_long_key or "\n" in colon else "") + string + colon
+
+    return _JSON_STRING.sub(respelled, text).replace("\t", " ")
 
 
 def _scalar(value: Any) -> Scalar:
