@@ -23,6 +23,38 @@ SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "m
 
 def normalized(manifest: Json, namespace: str) -> Json:
     """As the server will hold it. `namespace` is empty for a cluster-scoped kind."""
+    manifest = _without_nulls(manifest)
+    group, kind = kind_of(manifest)
+    if "." not in group:
+        manifest = _with_unique_keys(manifest)
+    if (group, kind) == ("rbac.authorization.k8s.io", "ClusterRole") and manifest.get("aggregationRule"):
+        # Kubernetes overwrites them, whatever they are.
+        manifest.pop("rules", None)
+    return as_digested(manifest, namespace)
+
+
+def _with_unique_keys(value: Any, name: str = "") -> Any:
+    """In the built-in workloads kubectl takes an empty item and a repeated variable, and server-side apply does not."""
+    if isinstance(value, dict):
+        return {key: _with_unique_keys(item, key) for key, item in value.items()}
+    if not isinstance(value, list) or name in ("args", "command") or any(isinstance(item, str) for item in value):
+        return value
+    items = [_with_unique_keys(item) for item in value if item is not None]
+    # The last value wins in a container, unless it is built from an earlier one.
+    if name == "env" and not any(f"$({dig(item, 'name')})" in str(dig(item, "value")) for item in items):
+        return list({str(dig(item, "name")): item for item in items}.values())
+    return items
+
+
+def _without_nulls(value: Any) -> Any:
+    """A null in a map is absence. In a list it is an item, as in a schema's `enum`."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def as_digested(manifest: Json, namespace: str) -> Json:
+    """The form of which stored digests are taken. It must not change, or an upgrade would rewrite objects."""
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in (*SET_BY_SERVER, "namespace")}
     # A section left empty, such as `labels:`, means nothing to kubectl, but would claim the whole map here.
     metadata = {key: value for key, value in metadata.items() if value is not None}

@@ -35,8 +35,23 @@ def as_manifests(documents: Iterable[Any]) -> list[Json]:
 
 
 def _flattened(document: Any) -> list[Any]:
-    is_list = dig(document, "kind") == "List" and isinstance(document.get("items"), list)
-    return list(document["items"]) if is_list else [document]
+    if not _is_list(document):
+        return [document]
+    # The items of a typed list, as the API server writes it, leave their kind to the list.
+    kind = document["kind"].removesuffix("List")
+    implied = {"apiVersion": document.get("apiVersion"), "kind": kind} if kind else {}
+    items = [item for item in document.get("items") or [] if item is not None]
+    return [each for item in items for each in _flattened({**implied, **item} if isinstance(item, dict) else item)]
+
+
+def _is_list(document: Any) -> bool:
+    """A custom kind's own name may end in List, but an object has a name and a list needs none."""
+    kind, items = dig(document, "kind"), dig(document, "items")
+    if not (isinstance(kind, str) and kind.endswith("List")):
+        return False
+    if kind != "List" and dig(document, "metadata", "name"):
+        return False
+    return isinstance(items, list) or (items is None and "items" in document)
 
 
 def kind_of(body: Json) -> tuple[str, str]:
