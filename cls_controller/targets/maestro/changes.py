@@ -8,7 +8,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.inventory import ObjectKey, Origin, Tracked
 from cls_controller.api.targets import Unit
 from cls_controller.objects import labels
-from cls_controller.objects.fields import normalized, without_ttl
+from cls_controller.objects.fields import as_digested, normalized, without_ttl
 from cls_controller.targets.maestro.encoding import Bundle, Item, Items, Mode, check_size
 from cls_controller.targets.maestro.feedback import MARK, Reading, status_paths
 
@@ -18,7 +18,7 @@ def check_unit(unit: Unit, objects: Sequence[Tracked]) -> None:
     for document in unit.documents:
         status_paths(document)
     check_size(
-        _stamped(unit, _manifest(document, tracked.namespace), "created")
+        _stamped(unit, document, tracked.namespace, "created")
         for document, tracked in zip(unit.documents, objects, strict=True)
     )
 
@@ -42,10 +42,13 @@ def _wanted(bundle: Bundle, unit: Unit, document: Json, tracked: Tracked) -> Ite
         if (reading.plural, reading.namespace) == (plural, namespace):
             origin = _origin_seen(reading, unit, tracked)
         plural, namespace = reading.plural, reading.namespace
-    manifest = _manifest(document, namespace)
     if origin is None:
-        return Item(tracked.key, manifest, plural, namespace, Mode.LOOK)
-    manifest = _stamped(unit, manifest, origin)
+        return Item(tracked.key, _writable(normalized(document, namespace)), plural, namespace, Mode.LOOK)
+    manifest = _stamped(unit, document, namespace, origin)
+    # An earlier release may have sent the same document with its nulls. That stays, unless it was refused.
+    is_same = held and held.mode is Mode.APPLY and held.mark == labels.labels_of(manifest)[MARK]
+    if held and is_same and not ((reading := bundle.reading(held)) and reading.refusal):
+        manifest = held.manifest
     orphan = origin == "found" or unit.management.ownership != "owned"
     return Item(tracked.key, manifest, plural, namespace, Mode.APPLY, labels.labels_of(manifest)[MARK], orphan)
 
@@ -68,14 +71,16 @@ def origin_of(item: Item) -> Origin | None:
     return "created" if labels.labels_of(item.manifest).get(labels.ORIGIN) == "created" else "found"
 
 
-def _manifest(document: Json, namespace: str) -> Json:
-    manifest, _ = without_ttl(normalized(document, namespace))
+def _writable(manifest: Json) -> Json:
+    manifest, _ = without_ttl(manifest)
     return {name: value for name, value in manifest.items() if name != "status"}
 
 
-def _stamped(unit: Unit, manifest: Json, origin: Origin) -> Json:
-    manifest = labels.stamped(manifest, unit.owner, origin)
-    return _labelled(manifest, {**labels.labels_of(manifest), MARK: unit.owner.key.digest(manifest)})
+def _stamped(unit: Unit, document: Json, namespace: str, origin: Origin) -> Json:
+    manifest, digested = (
+        labels.stamped(_writable(form(document, namespace)), unit.owner, origin) for form in (normalized, as_digested)
+    )
+    return _labelled(manifest, {**labels.labels_of(manifest), MARK: unit.owner.key.digest(digested)})
 
 
 def _labelled(manifest: Json, marks: Json) -> Json:
