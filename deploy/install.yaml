@@ -1268,6 +1268,32 @@ spec:
                               applied:
                                 description: A digest of the manifest last applied.
                                 type: string
+                              ceded:
+                                description: Digests of the fields that Kubernetes has taken over, each with the value that
+                                  the template gave it then.
+                                items:
+                                  type: string
+                                type: array
+                              contest:
+                                description: Recent repairs of drift, by which a fight with another manager is known.
+                                properties:
+                                  fields:
+                                    description: Digests of the paths that were set back.
+                                    items:
+                                      type: string
+                                    type: array
+                                  last:
+                                    description: When that last happened.
+                                    format: date-time
+                                    type: string
+                                  repairs:
+                                    description: How often in a row one of them was set back.
+                                    type: integer
+                                required:
+                                - fields
+                                - repairs
+                                - last
+                                type: object
                               dropped:
                                 description: 'Set once the object is no longer wanted. All three values mean that. One of:
                                   unwanted, edit, subject.'

@@ -37,6 +37,15 @@ def key_of(body: Json) -> ObjectKey:
     return ObjectKey(group_of(body["apiVersion"]), body["kind"], metadata.get("namespace", ""), metadata["name"])
 
 
+class Contest(Frozen):
+    fields: list[str]
+    """Digests of the paths that were set back."""
+    repairs: int
+    """How often in a row one of them was set back."""
+    last: datetime
+    """When that last happened."""
+
+
 class Tracked(Frozen):
     api_version: str
     """The version in which the object was last written."""
@@ -68,6 +77,10 @@ class Tracked(Frozen):
     """For a dropped object, the resources that must be ready before it is pruned."""
     pinned: bool = False
     """A Namespace or CRD that holds something we must not delete."""
+    contest: Contest | None = None
+    """Recent repairs of drift, by which a fight with another manager is known."""
+    ceded: list[str] = []
+    """Digests of the fields that Kubernetes has taken over, each with the value that the template gave it then."""
 
     @property
     def key(self) -> ObjectKey:

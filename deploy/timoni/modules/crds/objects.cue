@@ -1571,6 +1571,36 @@ _crds: [{
 																	"type":        "boolean"
 																	"description": "A Namespace or CRD that holds something we must not delete."
 																}
+																"contest": {
+																	"type":        "object"
+																	"description": "Recent repairs of drift, by which a fight with another manager is known."
+																	"properties": {
+																		"fields": {
+																			"type":        "array"
+																			"description": "Digests of the paths that were set back."
+																			"items": {
+																				"type": "string"
+																			}
+																		}
+																		"repairs": {
+																			"type":        "integer"
+																			"description": "How often in a row one of them was set back."
+																		}
+																		"last": {
+																			"type":        "string"
+																			"format":      "date-time"
+																			"description": "When that last happened."
+																		}
+																	}
+																	"required": ["fields", "repairs", "last"]
+																}
+																"ceded": {
+																	"type":        "array"
+																	"description": "Digests of the fields that Kubernetes has taken over, each with the value that the template gave it then."
+																	"items": {
+																		"type": "string"
+																	}
+																}
 															}
 															"required": ["apiVersion", "kind", "plural", "name"]
 														}
