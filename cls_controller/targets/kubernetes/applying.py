@@ -1,18 +1,16 @@
 """Bringing one object on an API server to its manifest."""
 
-from dataclasses import replace
-
-from cls_controller.api.base import Json, dig
-from cls_controller.api.errors import NotYet, TransientError
+from cls_controller.api.base import Json, utc_now
+from cls_controller.api.errors import NotYet
 from cls_controller.api.inventory import Origin, Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live, Unit
-from cls_controller.kube.client import APPLY, ApiError
-from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.client import ApiError
 from cls_controller.objects import labels
 from cls_controller.objects.fields import (
     MANAGER,
     SHARED_MANAGER,
+    as_digested,
     normalized,
     owned_digest,
     seen_digest,
@@ -20,8 +18,11 @@ from cls_controller.objects.fields import (
     with_live_values,
     without_ttl,
 )
+from cls_controller.targets.kubernetes import contests
+from cls_controller.targets.kubernetes.merging import Field, Merge, omitting
 from cls_controller.targets.kubernetes.objects import ObjectClient
 from cls_controller.targets.kubernetes.refusals import explain
+from cls_controller.targets.kubernetes.writing import Writer
 
 ATTEMPTS = 4
 """Controllers write status all the time, so a conflict is first answered by reading again."""
@@ -68,22 +69,20 @@ class _Application:
         self.tracked = tracked
         self.shared = unit.management.ownership == "shared"
         self.manager = SHARED_MANAGER if self.shared else MANAGER
-        self.manifest, _ = without_ttl(normalized(document, tracked.namespace))
+        self.document = document
 
     async def run(self, live: Live | None) -> tuple[Tracked, Live]:
         if live and live.body["metadata"].get("deletionTimestamp"):
             problem = f"{self.tracked.key} is being deleted, and will be made anew once it is gone"
             raise NotYet(problem, reason=Reason.TERMINATING)
         origin = origin_for(self.unit, self.tracked, live)
-        manifest = (
-            labels.marked_shared(self.manifest) if self.shared else labels.stamped(self.manifest, self.owner, origin)
-        )
-        if origin == "created" and self.unit.management.ownership == "owned":
-            manifest = labels.with_owner_reference(manifest, self.owner)
-        applied = self.owner.key.digest(manifest)
+        applied = self.owner.key.digest(self._marked(as_digested(self.document, self.tracked.namespace), origin))
         owned = owned_digest(live.body, self.owner.key, self.manager) if live else ""
+        rivalry: Json = {}
         if not (live and owned and (applied, owned) == (self.tracked.applied, self.tracked.owned)):
-            live = await self._write(manifest, await self._taken_over(live) if live else None)
+            manifest = self._marked(normalized(self.document, self.tracked.namespace), origin)
+            live = await self._taken_over(live) if live else None
+            live, rivalry = await self._write(manifest, live, is_repair=applied == self.tracked.applied)
             owned = owned_digest(live.body, self.owner.key, self.manager)
         update = {
             "uid": live.body["metadata"]["uid"],
@@ -92,7 +91,14 @@ class _Application:
             "owned": owned,
             "seen": None if self.shared else seen_digest(live.body, self.owner.key, owned),
         }
-        return self.tracked.model_copy(update=update), live
+        return self.tracked.model_copy(update=update | rivalry), live
+
+    def _marked(self, manifest: Json, origin: Origin) -> Json:
+        manifest, _ = without_ttl(manifest)
+        manifest = labels.marked_shared(manifest) if self.shared else labels.stamped(manifest, self.owner, origin)
+        if origin == "created" and self.unit.management.ownership == "owned":
+            return labels.with_owner_reference(manifest, self.owner)
+        return manifest
 
     async def _taken_over(self, live: Live) -> Live:
         if self.shared and labels.origin_of(live.body, self.owner):
@@ -102,24 +108,26 @@ class _Application:
             return await self.objects.patch(self.tracked, live, {"metadata": {"managedFields": entries}})
         return live
 
-    async def _write(self, manifest: Json, live: Live | None) -> Live:
-        # No stored object has version 1, so the server creates an absent one and refuses to touch one that exists.
-        # An update needs the UID too: with the version alone, it would bring a deleted object back.
-        guard = {"resourceVersion": "1"}
-        if live:
-            guard = {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")}
-            manifest = with_live_values(manifest, live.body, self.unit.management.ignore_fields, self.manager)
-        tracked = self.tracked
-        body = await self.objects.client.request(
-            "PATCH",
-            ApiResource(tracked.api_version, tracked.kind, tracked.plural).path(tracked.namespace, tracked.name),
-            {**manifest, "metadata": {**manifest["metadata"], **guard}},
-            query={"fieldManager": self.manager, "force": "true", **self.objects.write_options},
-            content_type=APPLY,
-        )
-        if not dig(body, "metadata", "uid"):
-            raise TransientError(f"the API server's answer for {tracked.key} is not an object", reason=Reason.API_ERROR)
-        if live:
-            return replace(live, body=body)
-        resource = await self.objects.discovery.find(tracked.api_version, tracked.kind)
-        return Live(body, resource is not None and resource.has_status)
+    async def _write(self, manifest: Json, live: Live | None, *, is_repair: bool) -> tuple[Live, Json]:
+        """Also returns what to record of other managers. `is_repair` says that this manifest was applied before."""
+        ignored, contest, now = self.unit.management.ignore_fields, self.tracked.contest, utc_now()
+        writer = Writer(self.objects, self.tracked, self.manager, ignored)
+        if not live:
+            return await writer.create(manifest), {}
+        manifest = with_live_values(manifest, live.body, ignored, self.manager)
+        merge = Merge(manifest, live.body, self.manager, ignored)
+        ceded = [each for each in merge.overwritten if self._is_ceded(each, is_repair)]
+        left = [each for each in merge.overwritten if each in ceded or contests.is_placeholder(each, manifest)]
+        drift = [each for each in merge.overwritten if is_repair and each not in left][: contests.MAX_FIELDS]
+        paths = [self.owner.key.digest(each.path) for each in drift]
+        if contests.must_wait(contest, paths, now) and not self.objects.is_dry:
+            raise contests.contested(self.tracked.key, drift, merge)
+        written = await writer.update(omitting(manifest, left), live, is_repair=is_repair)
+        return written, {"contest": contests.after_write(contest, paths, now), "ceded": [*map(self._digest, ceded)]}
+
+    def _is_ceded(self, field: Field, is_repair: bool) -> bool:
+        """A new value in the template is applied once, since the autoscaler that took the field may be gone."""
+        return contests.is_set_by_kubernetes(field) and (is_repair or self._digest(field) in self.tracked.ceded)
+
+    def _digest(self, field: Field) -> str:
+        return self.owner.key.digest([field.names, field.wanted])

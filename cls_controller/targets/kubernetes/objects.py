@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
-from cls_controller.api.base import Json
+from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import TransientError
 from cls_controller.api.inventory import Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live
-from cls_controller.kube.client import MERGE, KubeClient, ignoring
+from cls_controller.kube.client import APPLY, MERGE, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.fields import MANAGER
 
 CRDS = ApiResource("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False)
+DRY_RUN = {"dryRun": "All"}
 
 
 class Unserved(TransientError):
@@ -27,6 +28,10 @@ class ObjectClient:
     def __init__(self, client: KubeClient) -> None:
         self.client = client
         self.discovery = client.discovery
+
+    @property
+    def is_dry(self) -> bool:
+        return "dryRun" in self.write_options
 
     async def read(self, tracked: Tracked) -> Live | None:
         """Reads it in whichever API version is served. None only if the server confirms that it is absent."""
@@ -49,24 +54,55 @@ class ObjectClient:
         name = f"{tracked.plural}.{tracked.key.group}"
         return "." in tracked.key.group and await self.client.get(CRDS.path(name=name), name) is None
 
-    async def patch(self, tracked: Tracked, live: Live, patch: Json) -> Live:
+    async def apply(self, tracked: Tracked, live: Live | None, manifest: Json, manager: str) -> Live:
+        """Fails if the object was made, changed or replaced since `live` was read."""
+        # No stored object has version 1, so the server creates an absent one and refuses to touch one that exists.
+        # An update needs the UID too: with the version alone, it would bring a deleted object back.
+        guard = _guard(live) if live else {"resourceVersion": "1"}
+        body = await self.client.request(
+            "PATCH",
+            _resource(tracked).path(tracked.namespace, tracked.name),
+            {**manifest, "metadata": {**manifest["metadata"], **guard}},
+            query={"fieldManager": manager, "force": "true", **self.write_options},
+            content_type=APPLY,
+        )
+        if not dig(body, "metadata", "uid"):
+            raise TransientError(f"the API server's answer for {tracked.key} is not an object", reason=Reason.API_ERROR)
+        if live:
+            return replace(live, body=body)
+        resource = await self.discovery.find(tracked.api_version, tracked.kind)
+        return Live(body, resource is not None and resource.has_status)
+
+    async def try_creating(self, tracked: Tracked, manifest: Json) -> None:
+        """A dry run. The server validates and admits an object before it finds that the name is taken."""
+        with ignoring(409):
+            await self.client.request("POST", _resource(tracked).path(tracked.namespace), manifest, query=DRY_RUN)
+
+    async def patch(self, tracked: Tracked, live: Live, patch: Json, *, dry: bool = False) -> Live:
         """Fails if the object was changed or replaced since `live` was read."""
-        guard = {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")}
-        patch = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
-        query = {"fieldManager": MANAGER, **self.write_options}
+        patch = {**patch, "metadata": {**patch.get("metadata", {}), **_guard(live)}}
+        query = {"fieldManager": MANAGER, **(DRY_RUN if dry else self.write_options)}
         body = await self.client.request("PATCH", _path(tracked, live), patch, query=query, content_type=MERGE)
         return replace(live, body=body)
 
     async def delete(self, tracked: Tracked, live: Live) -> Live | None:
         """Returns the object while it lingers."""
         options = {
-            "preconditions": {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")},
+            "preconditions": _guard(live),
             # A workload stays until its Pods are gone. Operators expect their object's dependents to outlive it.
             "propagationPolicy": "Foreground" if tracked.key.group in ("batch", "apps") else "Background",
         }
         with ignoring(absent=tracked.name):
             await self.client.request("DELETE", _path(tracked, live), options)
         return await self.read(tracked)
+
+
+def _guard(live: Live) -> Json:
+    return {key: live.body["metadata"][key] for key in ("uid", "resourceVersion")}
+
+
+def _resource(tracked: Tracked) -> ApiResource:
+    return ApiResource(tracked.api_version, tracked.kind, tracked.plural)
 
 
 def _path(tracked: Tracked, live: Live) -> str:

@@ -12,13 +12,14 @@ from cls_controller.objects import labels
 from cls_controller.objects.fields import is_same, normalized
 from cls_controller.objects.manifests import holds
 from cls_controller.targets.kubernetes.applying import apply_object
-from cls_controller.targets.kubernetes.objects import ObjectClient
+from cls_controller.targets.kubernetes.objects import DRY_RUN, ObjectClient
+from cls_controller.targets.kubernetes.refusals import Awaiting
 
 UNCHECKED = "not checked by the server, as {} first"
 
 
 class DryObjectClient(ObjectClient):
-    write_options: ClassVar[Mapping[str, str]] = {"dryRun": "All"}
+    write_options: ClassVar[Mapping[str, str]] = DRY_RUN
 
 
 async def preview_unit(objects: DryObjectClient, unit: Unit, prepared: Observed) -> Previewed:
@@ -41,9 +42,12 @@ async def _preview(
     try:
         _, result = await apply_object(objects, unit, document, tracked, live)
     except ControllerError as error:
-        if isinstance(error, Immutable) or not (holder := _awaited_holder(unit, key, error)):
+        if isinstance(error, Awaiting):
+            note = UNCHECKED.format(f"{error.awaited} must be there")
+        elif not isinstance(error, Immutable) and (holder := _awaited_holder(unit, key, error)):
+            note = UNCHECKED.format(f"{holder} must be applied")
+        else:
             raise
-        note = UNCHECKED.format(f"{holder} must be applied")
         if live:
             return live, Change("change", key, live.body, manifest, partial=True, note=note)
         return unborn, Change("create", key, after=manifest, note=note)

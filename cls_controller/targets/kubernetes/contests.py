@@ -1,0 +1,91 @@
+"""What to do when somebody else writes a field of ours: leave it to them, set it back, or back off."""
+
+import base64
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from cls_controller.api.base import Json, whole_seconds
+from cls_controller.api.errors import NotYet
+from cls_controller.api.inventory import Contest, ObjectKey
+from cls_controller.api.reasons import Reason
+from cls_controller.targets.kubernetes.merging import Field, Merge
+from cls_controller.templates.secret_values import origins_of
+
+FREE_REPAIRS = 3
+FIRST_DELAY = timedelta(seconds=30)
+LONGEST_DELAY = timedelta(minutes=10)
+FORGET_AFTER = timedelta(minutes=20)
+MAX_FIELDS = 16
+"""Of one repair, for the record."""
+
+_KUBERNETES = ("kube-controller-manager", "kube-scheduler", "kube-apiserver", "clusterrole-aggregation-controller")
+_ASKS_FOR_CA = re.compile(r"inject-(?:apiserver-)?ca")
+
+
+def is_placeholder(field: Field, manifest: Json) -> bool:
+    """Whether the template only keeps a place for a value, and another manager has filled it in."""
+    if field.path[-1] == "caBundle" and field.managers:
+        is_injected = any(map(_ASKS_FOR_CA.search, manifest["metadata"].get("annotations") or {}))
+        return is_injected or not _is_certificate(field.wanted)
+    return field.wanted == "" and any(not name.startswith("kubectl") for name in _names(field.managers))
+
+
+def is_set_by_kubernetes(field: Field) -> bool:
+    """As the replicas are under a HorizontalPodAutoscaler."""
+    return any(name in _KUBERNETES for name in _names(field.managers))
+
+
+def must_wait(contest: Contest | None, fields: Sequence[str], now: datetime) -> bool:
+    """Drift in a field that is no part of the contest is always set back."""
+    if not contest or contest.repairs < FREE_REPAIRS or not fields or not set(fields) <= set(contest.fields):
+        return False
+    doublings = min(contest.repairs - FREE_REPAIRS, 10)
+    return now < contest.last + min(FIRST_DELAY * (1 << doublings), LONGEST_DELAY)
+
+
+def after_write(contest: Contest | None, fields: Sequence[str], now: datetime) -> Contest | None:
+    """`fields` are digests of those that the write has set back."""
+    if contest and now - contest.last > FORGET_AFTER:
+        contest = None
+    if not fields:
+        return contest
+    known, repairs = (contest.fields, contest.repairs) if contest else ([], 1)
+    return Contest(
+        fields=list(dict.fromkeys([*fields, *known]))[: 2 * MAX_FIELDS],
+        repairs=repairs + any(each in known for each in fields),
+        last=whole_seconds(now),
+    )
+
+
+def contested(key: ObjectKey, fields: Sequence[Field], merge: Merge) -> NotYet:
+    managers = _names([entry for each in fields for entry in each.managers])
+    # The server does not record who removed a field.
+    latest = _names(sorted(merge.others, key=lambda entry: entry.get("time", ""))[-1:])
+    guess = f"another manager, perhaps {latest[0]}," if latest else "another manager"
+    who = f"the manager {' or '.join(managers)}" if managers else guess
+    problem = f"{who} keeps changing {', '.join(map(_spelled, fields[:3]))} of {key}, so it is set back less often"
+    fix = "stop that manager, or leave the field to it with resourceManagement.ignoreFields"
+    return NotYet(problem, fix=fix, reason=Reason.CONTESTED)
+
+
+def _names(entries: Sequence[Json]) -> list[str]:
+    return list(dict.fromkeys(str(entry.get("manager", "")) for entry in entries))
+
+
+def _is_certificate(value: object) -> bool:
+    with suppress(ValueError):
+        return b"-----BEGIN" in base64.b64decode(str(value))
+    return False
+
+
+def _spelled(field: Field) -> str:
+    """As `ignoreFields` takes it."""
+
+    def spell(step: str | int) -> str:
+        if isinstance(step, int) or origins_of(step):
+            return f"[{step}]" if isinstance(step, int) else "[*]"
+        return f".{step}" if re.fullmatch(r"[\w-]+", step) else f"[{step!r}]"
+
+    return "".join(map(spell, field.path)).lstrip(".")[:300]

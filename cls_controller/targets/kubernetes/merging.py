@@ -1,0 +1,230 @@
+"""A manifest laid over a live object, field by field, with each field's managers.
+
+The API server alone merges for real. This comparison tells what it would keep and overwrite, and whose that is.
+"""
+
+import copy
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cls_controller.api.base import Json, dig
+from cls_controller.rules import Path
+
+Steps = tuple[str | int, ...]
+_ABSENT: Any = object()
+_NOT_CONTENT = ("apiVersion", "kind", "status")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    path: Steps
+    """Where it is in the manifest. For an extra, where it is in `Merge.result`."""
+    names: tuple[str, ...]
+    """Its path as managedFields spells it."""
+    managers: Sequence[Json] = field(repr=False)
+    """The entries of managedFields that hold it, other than ours."""
+    wanted: Any = field(default=None, repr=False)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(step for step in self.path if isinstance(step, str))
+
+
+@dataclass(frozen=True)
+class _Place:
+    path: Steps
+    names: tuple[str, ...]
+    ours: Json | None
+    theirs: Sequence[tuple[Json, Json]]
+    """Each other entry of managedFields that reaches this far, with its fields from here on."""
+
+    def child(self, step: str | int, name: str) -> "_Place":
+        theirs = [(entry, fields[name]) for entry, fields in self.theirs if name in fields]
+        return _Place((*self.path, step), (*self.names, name), dig(self.ours, name), theirs)
+
+    @property
+    def children(self) -> list[str]:
+        trees = [self.ours or {}, *(fields for _, fields in self.theirs)]
+        return list(dict.fromkeys(name for fields in trees for name in fields))
+
+    def as_field(self, wanted: Any = None) -> Field:
+        return Field(self.path, self.names, [entry for entry, _ in self.theirs], wanted)
+
+
+class Merge:
+    def __init__(self, manifest: Json, live: Json, manager: str, ignored: Sequence[str] = ()) -> None:
+        self._manifest, self._live, self._manager = manifest, live, manager
+        self._ignored = {(id(holder), key) for text in ignored for holder, key in Path(text).places(live)}
+        self.overwritten: list[Field] = []
+        """What the manifest sets, and somebody else has changed or removed."""
+        self.extras: list[Field] = []
+        """What an apply would keep although the manifest lacks it: others' fields, and defaults."""
+        self.untouchable: list[Field] = []
+        """The same, but under `ignoreFields` or unknown to managedFields, and so never removed."""
+        self.renamed: list[Field] = []
+        """The extras that look like one of our list items after an edit of its key."""
+        entries = live["metadata"].get("managedFields") or []
+        self._own: Json = next(filter(self._is_ours, entries), {})
+        self.others = [entry for entry in entries if entry is not self._own and entry.get("subresource") != "status"]
+        root = _Place((), (), self._own.get("fieldsV1"), [(each, each.get("fieldsV1") or {}) for each in self.others])
+        self._merged: Json = self._map(_content(manifest), _content(live), root)
+        self.extras = [each for each in self.extras if each.path[0] != "metadata"]
+
+    def result(self, without: Collection[Field]) -> Json:
+        """The object after an apply, but for these extras."""
+        rest = {key: value for key, value in self._live.items() if key in _NOT_CONTENT}
+        return {**rest, **omitting(self._merged, without)}
+
+    def claiming(self, extras: Collection[Field]) -> list[Json]:
+        """The managedFields in which these extras are ours alone, so that the next apply removes them."""
+        entries: list[Json] = copy.deepcopy(self._live["metadata"].get("managedFields") or [])
+        if not self._own:
+            about = {"apiVersion": self._manifest["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": {}}
+            entries.append({"manager": self._manager, "operation": "Apply", **about})
+        for entry in entries:
+            for extra in extras:
+                (_claim if self._is_ours(entry) else _release)(entry.setdefault("fieldsV1", {}), extra.names)
+        return [entry for entry in entries if entry["fieldsV1"]]
+
+    def _is_ours(self, entry: Json) -> bool:
+        return (entry.get("manager"), entry.get("operation")) == (self._manager, "Apply")
+
+    def _value(self, wanted: Any, live: Any, place: _Place) -> Any:
+        is_atomic = not place.children and (place.ours is not None or place.theirs)
+        if isinstance(wanted, dict) and not is_atomic and (wanted or isinstance(live, dict)):
+            return self._map(wanted, live if isinstance(live, dict) else {}, place)
+        if isinstance(wanted, list) and isinstance(live, list) and any(name != "." for name in place.children):
+            return self._list(wanted, live, place)
+        if place.ours is None and wanted != live:
+            self.overwritten.append(place.as_field(wanted))
+        return wanted
+
+    def _map(self, wanted: Json, live: Json, place: _Place) -> Json:
+        merged = {
+            key: self._value(value, live.get(key, _ABSENT), place.child(key, f"f:{key}"))
+            for key, value in wanted.items()
+        }
+        for key, value in live.items():
+            if key not in wanted and self._stays(live, key, place.child(key, f"f:{key}")):
+                merged[key] = value
+        return merged
+
+    def _list(self, wanted: list[Any], live: list[Any], place: _Place) -> list[Any]:
+        names = [_item_name(item, place.children) for item in live]
+        twins = _twins(wanted, names)
+        merged = []
+        for index, item in enumerate(wanted):
+            if index in twins:
+                merged.append(self._value(item, live[twins[index]], place.child(index, names[twins[index]])))
+            else:
+                self.overwritten.append(place.child(index, "").as_field(item))
+                merged.append(item)
+        for index, item in enumerate(live):
+            child, known = place.child(len(merged), names[index]), len(self.extras)
+            if index in twins.values() or not self._stays(live, index, child):
+                continue
+            merged.append(item)
+            is_missing = index < len(wanted) and index not in twins
+            if is_missing and self.extras[known:] and self._is_edit(wanted[index], item, self.extras[-1]):
+                self.renamed.append(self.extras[-1])
+        return merged
+
+    def _stays(self, holder: Any, key: str | int, place: _Place) -> bool:
+        """Of what the manifest lacks, an apply removes only what was ours alone."""
+        if place.ours is not None and not place.theirs:
+            return False
+        may_go = (id(holder), key) not in self._ignored and place.names[-1]
+        (self.extras if may_go else self.untouchable).append(place.as_field())
+        return True
+
+    def _is_edit(self, wanted: Any, item: Any, extra: Field) -> bool:
+        """Whether it differs from our item only in its key, and came after our last write."""
+        if not extra.names[-1].startswith("k:") or not isinstance(wanted, dict) or extra.path[0] == "metadata":
+            return False
+        others = {*wanted, "name"} - set(json.loads(extra.names[-1][2:]))
+        since = self._own.get("time", "")
+        is_later = all(each.get("operation") == "Update" and each.get("time", "") >= since for each in extra.managers)
+        return is_later and all(_is_within(wanted.get(key), item.get(key)) for key in others)
+
+
+def omitting(body: Json, fields: Collection[Field]) -> Json:
+    if not fields:
+        return body
+    result = copy.deepcopy(body)
+    # From the end, so that the indexes of the others hold.
+    for *parents, last in sorted((each.path for each in fields), reverse=True):
+        holder: Any = result
+        for step in parents:
+            holder = holder[step]
+        del holder[last]
+    return result
+
+
+def merge_patch(before: Json, after: Json) -> Json:
+    patch: Json = {key: None for key in before if key not in after}
+    for key, value in after.items():
+        if value != (old := before.get(key)):
+            patch[key] = merge_patch(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return patch
+
+
+def _content(body: Json) -> Json:
+    return {key: value for key, value in body.items() if key not in _NOT_CONTENT}
+
+
+def _item_name(item: Any, names: Sequence[str]) -> str:
+    """How managedFields names a list's item: by its keys or its value. Empty if nobody manages it."""
+
+    def fits(name: str) -> bool:
+        key = json.loads(name[2:])
+        return bool(key == item) if name.startswith("v:") else all(dig(item, each) == key[each] for each in key)
+
+    return next((name for name in names if name != "." and fits(name)), "")
+
+
+def _twins(wanted: Sequence[Any], names: Sequence[str]) -> dict[int, int]:
+    """For each wanted item, the index of the live one with its key. A part of a key may be left to a default."""
+    twins: dict[int, int] = {}
+    for _, index, live_index in sorted(_matches(wanted, names)):
+        if index not in twins and live_index not in twins.values():
+            twins[index] = live_index
+    return twins
+
+
+def _matches(wanted: Sequence[Any], names: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+    """How many parts of the key were left out, and both indexes."""
+    for live_index, name in enumerate(names):
+        key = json.loads(name[2:] or "null")
+        for index, item in enumerate(wanted):
+            if name.startswith("v:") and item == key:
+                yield 0, index, live_index
+            elif name.startswith("k:") and isinstance(item, dict):
+                # The only default in a key of a built-in kind is a port's protocol.
+                full = {"protocol": "TCP", **item}
+                if any(part in item for part in key) and all(full.get(part, key[part]) == key[part] for part in key):
+                    yield len(key.keys() - item.keys()), index, live_index
+
+
+def _is_within(wanted: Any, live: Any) -> bool:
+    """Equal, but for what the server has added."""
+    if isinstance(wanted, dict) and isinstance(live, dict):
+        return all(_is_within(value, live.get(key)) for key, value in wanted.items())
+    if isinstance(wanted, list) and isinstance(live, list):
+        return len(wanted) == len(live) and all(map(_is_within, wanted, live))
+    return bool(wanted == live or not (wanted or live))
+
+
+def _claim(fields: Json, names: Sequence[str]) -> None:
+    for name in names:
+        fields = fields.setdefault(name, {})
+
+
+def _release(fields: Json, names: Sequence[str]) -> None:
+    """A parent that is left empty goes too: it would claim the whole map or list."""
+    name, *rest = names
+    if rest and fields.get(name):
+        _release(fields[name], rest)
+    if name in fields and not (rest and fields[name]):
+        del fields[name]
