@@ -40,7 +40,7 @@ PHASES = {
     "pools/ready": ("Ready", "ResourcesReady"),
     "pools/gated": ("Gated", "PreconditionsNotMet"),
     "pools/running": ("Progressing", "ResourceNotReady"),
-    "pools/retrying": ("Retrying", "Forbidden"),
+    "pools/retrying": ("Progressing", "Waiting"),
     "pools/failed": ("Failed", "ResourceFailed"),
     "pools/paused": ("Paused", "Paused"),
     "pools/missing": ("AwaitingApproval", "SubjectMissing"),

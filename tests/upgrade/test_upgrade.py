@@ -75,6 +75,8 @@ async def test_upgrade_changes_nothing_and_cleanup_still_finds_everything(upgrad
     async def phases_are_as_saved():
         # Any pass ends the phase Cancelled.
         expected = phases(saved.home) | {"pools/cancelled": ("Progressing", "ResourceNotReady")}
+        # Its Pod lacks a ServiceAccount, which the release that saved format 1 took for an error.
+        expected["pools/retrying"] = ("Progressing", "Waiting")
         assert phases((await upgraded.now()).home) == expected
         return True
 
