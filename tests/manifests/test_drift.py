@@ -251,16 +251,8 @@ async def test_replicas_are_left_to_an_autoscaler_until_the_template_gives_anoth
     await replicas_after(replicas=1)
     await edit(engine, scale, {"spec": {"replicas": 4}}, "kubectl")
     assert await replicas_after(replicas=1) == 1
-    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
-    spec = {"scaleTargetRef": target, "minReplicas": 5, "maxReplicas": 5}
-    autoscaler = placed(world, manifest("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec=spec))
-    await world.kube.create(autoscaler)
-
-    async def scaled():
-        return (await world.kube.get(scale))["spec"]["replicas"] == 5
-
-    await eventually(scaled)
-    await world.kube.delete(await world.kube.path_of(autoscaler))
+    # As a real autoscaler writes it, which would take 15 s to act.
+    await edit(engine, scale, {"spec": {"replicas": 5}}, "kube-controller-manager")
     assert await replicas_after(replicas=1) == 5
     assert await replicas_after(replicas=1, minReadySeconds=1) == 5
     assert await replicas_after(replicas=2) == 2
