@@ -12,6 +12,19 @@ _CLUSTER_SCOPED = {
     *("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
     *("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"),
 }
+_NATIVE_GROUPS = {
+    f"{name}.k8s.io"
+    for name in (
+        *("admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization"),
+        *("certificates", "coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver"),
+        *("networking", "node", "rbac.authorization", "resource", "scheduling", "storage", "storagemigration"),
+    )
+}
+
+
+def is_native(group: str) -> bool:
+    """Whether the API server itself serves the group. Some under k8s.io, such as Gateway API's, come as CRDs."""
+    return "." not in group or group in _NATIVE_GROUPS
 
 
 def is_built_in(group: str) -> bool:

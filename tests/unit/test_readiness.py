@@ -9,10 +9,12 @@ from cls_controller.objects.readiness import health_of
 
 NOW = datetime(2026, 1, 1, 0, 1, tzinfo=UTC)
 VERSIONS = {
-    **dict.fromkeys(["Deployment", "StatefulSet", "DaemonSet"], "apps/v1"),
+    **dict.fromkeys(["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"], "apps/v1"),
     **dict.fromkeys(["Job", "CronJob"], "batch/v1"),
     "PodDisruptionBudget": "policy/v1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+    "APIService": "apiregistration.k8s.io/v1",
+    "HorizontalPodAutoscaler": "autoscaling/v2",
     "Widget": "example.test/v1",
 }
 
@@ -94,7 +96,8 @@ def test_deployment_without_a_deadline_needs_no_progress_and_wants_one_replica_b
         ({}, {"readyReplicas": 2}, "pending"),
         ({}, {"currentReplicas": 2}, "pending"),
         ({}, {"updateRevision": "b"}, "pending"),
-        ({"type": "OnDelete"}, {"readyReplicas": 0}, "ready"),
+        ({"type": "OnDelete"}, {"readyReplicas": 0}, "pending"),
+        ({"type": "OnDelete"}, {"currentReplicas": 0, "updateRevision": "b"}, "ready"),
         ({"rollingUpdate": {"partition": 2}}, {"updatedReplicas": 1, "updateRevision": "b"}, "ready"),
         ({"rollingUpdate": {"partition": 1}}, {"updatedReplicas": 1}, "pending"),
     ],
@@ -102,6 +105,32 @@ def test_deployment_without_a_deadline_needs_no_progress_and_wants_one_replica_b
 def test_stateful_set(strategy, change, expected):
     status = {"replicas": 3, "readyReplicas": 3, "currentReplicas": 3, "currentRevision": "a", "updateRevision": "a"}
     assert state("StatefulSet", status | change, {"replicas": 3, "updateStrategy": strategy}) == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, "ready"),
+        ({"replicas": 3}, "pending"),
+        ({"fullyLabeledReplicas": 1}, "pending"),
+        ({"readyReplicas": 1}, "pending"),
+        ({"availableReplicas": 1}, "pending"),
+        (having("ReplicaFailure=True"), "pending"),
+    ],
+)
+def test_replica_set(change, expected):
+    status = dict.fromkeys(["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas"], 2) | change
+    assert state("ReplicaSet", status, {"replicas": 2}) == expected
+    assert state("ReplicationController", status, {"replicas": 2}) == expected
+
+
+def test_paused_deployment_needs_the_pods_that_it_will_get_but_no_update():
+    paused, status = {"paused": True, "replicas": 2}, {"observedGeneration": 2, "replicas": 2, "readyReplicas": 2}
+    assert state("Deployment", None, paused) == state("Deployment", status, paused) == "pending"
+    assert state("Deployment", status | {"availableReplicas": 2}, paused) == "ready"
+    assert state("Deployment", {"observedGeneration": 2}, paused) == "ready"
+    begun = {"deployment.kubernetes.io/revision": "1"}
+    assert state("Deployment", {"observedGeneration": 2}, paused, annotations=begun) == "pending"
 
 
 def test_daemon_set_needs_every_count():
@@ -118,6 +147,10 @@ def test_daemon_set_needs_every_count():
         ("Job", {"startTime": "2026-01-01T00:00:00Z"}, "pending"),
         ("Job", having("Complete=True"), "ready"),
         ("Job", having("Failed=True"), "failed"),
+        ("Job", having("Suspended=True"), "pending"),
+        ("APIService", {}, "pending"),
+        ("APIService", having("Available=True"), "ready"),
+        ("HorizontalPodAutoscaler", having("ScalingActive=False"), "ready"),
         ("Pod", {"phase": "Succeeded"}, "ready"),
         ("Pod", {"phase": "Failed"}, "failed"),
         ("Pod", {"phase": "Running", **having("Ready=True")}, "ready"),

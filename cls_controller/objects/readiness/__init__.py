@@ -1,0 +1,25 @@
+"""Whether a live object is ready. docs/readiness.md has the rules."""
+
+from datetime import datetime
+
+from cls_controller.api.targets import Live
+from cls_controller.objects.kinds import is_native
+from cls_controller.objects.manifests import kind_of
+from cls_controller.objects.readiness.built_in import built_in_health, finish_of
+from cls_controller.objects.readiness.custom import custom_health
+from cls_controller.objects.readiness.status import READY, Health, condition_of, is_stale
+
+__all__ = ["READY", "Health", "finish_of", "health_of", "is_stale"]
+
+
+def health_of(live: Live, now: datetime) -> Health:
+    body = live.body
+    if body["metadata"].get("deletionTimestamp"):
+        return Health("pending", "is being deleted")
+    if is_stale(body):
+        return Health("pending", "has a status that describes an older generation")
+    if (reconciling := condition_of(body, "Reconciling")).is_true:
+        return reconciling.makes("pending")
+    if (stalled := condition_of(body, "Stalled")).is_true:
+        return stalled.makes("failed")
+    return built_in_health(live, now) if is_native(kind_of(body)[0]) else custom_health(live)
