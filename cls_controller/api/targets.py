@@ -53,7 +53,7 @@ class Unit:
 class Live:
     body: Json = field(repr=False)
     expects_status: bool = False
-    """The kind has a status subresource, so an object without status has not been looked at yet."""
+    """A status that tells readiness is due, so an object without status has not been looked at yet."""
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,22 @@
 
 import asyncio
 import re
+import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import PermanentError
+from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.api.reasons import Reason
+from cls_controller.objects.kinds import is_native
+from cls_controller.objects.readiness.schemas import can_tell_readiness, schema_in_definition, schema_in_openapi
 
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9]+")
+_SCHEMA_SECONDS = 300
+_SCHEMA_RETRY_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,9 @@ class Discovery:
         self._get = get
         self._known: dict[str, dict[str, ApiResource]] = {}
         self._asking = asyncio.Lock()
+        self._telling: dict[ApiResource, tuple[bool, float]] = {}
+        """Whether a kind's status can tell readiness, and when to read its schema again."""
+        self._reading_schema: defaultdict[ApiResource, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def find(self, api_version: str, kind: str) -> ApiResource | None:
         if kind not in self._known.get(api_version, ()):
@@ -72,6 +82,36 @@ class Discovery:
             return await self.find(api_version, kind)
         known = (kinds[kind] for name, kinds in self._known.items() if name.startswith(f"{group}/") and kind in kinds)
         return next(known, None) or await self.find_in_group(group, kind)
+
+    async def expects_status(self, resource: ApiResource, body: Json) -> bool:
+        """For `Live`. Only a custom object without a status needs its kind's schema."""
+        if not resource.has_status or is_native(resource.api_version.rpartition("/")[0]):
+            return False
+        if body.get("status"):
+            return True
+        async with self._reading_schema[resource]:
+            # While the schema cannot be read, the last answer stands. Without one, waiting is the smaller mistake.
+            telling, until = self._telling.get(resource, (True, 0.0))
+            if time.monotonic() >= until:
+                seconds = _SCHEMA_RETRY_SECONDS
+                with suppress(TransientError):
+                    if schema := await self._schema(resource):
+                        telling, seconds = can_tell_readiness(schema), _SCHEMA_SECONDS
+                self._telling[resource] = telling, time.monotonic() + seconds
+        return telling
+
+    async def _schema(self, resource: ApiResource) -> Json:
+        group, _, version = resource.api_version.partition("/")
+        try:
+            name = _segment(f"{resource.plural}.{group}")
+            definition = await self._get(f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")
+        except TransientError as error:
+            if error.reason != Reason.FORBIDDEN:
+                raise
+            # Every account may read this, but it holds the whole group, and lags behind a new CRD.
+            document = await self._get(f"/openapi/v3{_base(resource.api_version)}")
+            return schema_in_openapi(document, group, version, resource.kind)
+        return schema_in_definition(definition, version)
 
     def forget(self, api_version: str) -> None:
         self._known.pop(api_version, None)
