@@ -47,7 +47,7 @@ class ObjectClient:
 
     async def _read_as(self, resource: ApiResource, tracked: Tracked) -> Live | None:
         body = await self.client.get(resource.path(tracked.namespace, tracked.name), tracked.name)
-        return Live(body, resource.has_status) if body else None
+        return Live(body, await self.discovery.expects_status(resource, body)) if body else None
 
     async def _kind_was_removed(self, tracked: Tracked) -> bool:
         """Deleting a CRD deletes its objects. An aggregated API that is down fails discovery instead."""
@@ -71,7 +71,7 @@ class ObjectClient:
         if live:
             return replace(live, body=body)
         resource = await self.discovery.find(tracked.api_version, tracked.kind)
-        return Live(body, resource is not None and resource.has_status)
+        return Live(body, resource is not None and await self.objects.discovery.expects_status(resource, body))
 
     async def try_creating(self, tracked: Tracked, manifest: Json) -> None:
         """A dry run. The server validates and admits an object before it finds that the name is taken."""
