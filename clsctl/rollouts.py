@@ -30,6 +30,7 @@ def status(
     kubeconfig: Kubeconfig = "",
 ) -> None:
     """Show how far the last edit has come. Exits 1 if it is invalid, halted or rolled back."""
+    from clsctl.operate.assumptions import assumptions
 
     async def follow(runtime: "Runtime", config: "Config") -> None:
         shown = ""
@@ -42,6 +43,8 @@ def status(
             config = await _find(runtime, name)
         if output:
             print_documents([config.status.wire()], output)
+        for line in await assumptions(runtime, config):
+            (tell if output else say)(line)
         found = config.status
         stopped = found.phase == "Invalid" or (found.staging and found.staging.state != "Staging")
         if stopped and found.observed_generation == config.generation:

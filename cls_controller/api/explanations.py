@@ -27,6 +27,8 @@ class ResourceState(Model):
     name: str
     readiness: str
     """ready, pending, failed, unknown, absent (nothing was delivered) or dropped (the config no longer has it)."""
+    assumed: bool = False
+    """Ready without evidence. The message says why."""
     message: str = ""
     units: list[Delivered] = []
 

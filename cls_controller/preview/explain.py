@@ -86,9 +86,10 @@ def _describe(context: Context, resource: ResourceProgram, state: ResourceState,
         return
     health = context.health.get(resource.name)
     # What exists may be healthy although the last pass could not apply the new version of it.
-    if health and not (state.message and health.state == "ready"):
+    if health and not (state.message and not state.assumed and health.state == "ready"):
         detail = f" ({health.detail})" if health.detail and not context.renderer.scrub.blind else ""
         state.readiness, state.message = health.state, context.safe(health.summary + detail)
+        state.assumed = health.assumed
     elif not health and not state.message and resource.spec.depends_on:
         state.message = f"depends on {', '.join(resource.spec.depends_on)}"
 

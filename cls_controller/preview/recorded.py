@@ -110,4 +110,7 @@ def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceSt
         readiness, message = "ready" if status.reason == Reason.RESOURCES_READY else "unknown", ""
     else:
         readiness, message = "absent", ""
-    return ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)
+    state = ResourceState(name=name or "(of no resource)", readiness=readiness, message=message, units=units)
+    if readiness == "ready" and name in status.assumed:
+        state.assumed, state.message = True, status.assumed[name]
+    return state

@@ -71,7 +71,8 @@ def _resource(state: ResourceState) -> Node:
         Node(f"{f'version {unit.version} ' if unit.version else ''}on {unit.target}", [*map(Node, unit.objects)])
         for unit in state.units
     ]
-    return Node(": ".join(filter(None, [state.name, state.readiness, state.message])), units)
+    readiness = "assumed ready" if state.assumed else state.readiness
+    return Node(": ".join(filter(None, [state.name, readiness, state.message])), units)
 
 
 def _when(moment: datetime | None) -> str:
