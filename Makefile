@@ -39,7 +39,7 @@ test-scaled: tools go-tools ## Run the tests with three workers that remember no
 	TEST_WORKERS=3 MEMO_SIZE=0 $(PYTEST) $(ARGS)
 
 fuzz: go-tools ## Fuzz the parsers at length (FUZZ=30 times as long as the tests do), and try the costly limits
-	FUZZ=$(or $(FUZZ),30) $(BIN)/pytest --timeout 0 tests/fuzz tests/limits $(ARGS)
+	FUZZ=$(or $(FUZZ),30) $(BIN)/pytest --timeout 0 tests/fuzz tests/limits tests/manifests/test_stages.py $(ARGS)
 
 lint: $(STAMP) ## Check style, types and import layers
 	$(BIN)/ruff check

@@ -1,7 +1,10 @@
 """The order in which one template's objects come and go, and when what they replace goes."""
 
+import os
+
 import pytest
 
+from cls_controller.api.inventory import MAX_OBJECTS, MAX_RECORDED
 from clsctl.devstack.waiting import eventually
 from tests.data.helpers import living
 from tests.manifests.test_jobs import web
@@ -135,13 +138,18 @@ async def test_old_object_in_the_way_is_named(world, engine, cluster):
     await engine.settle(cluster)
 
 
-async def test_instance_at_the_limit_can_rename_every_object(world, engine, cluster):
+async def test_instance_at_the_limit_can_rename_every_object(world, engine, cluster, monkeypatch):
+    """At the real limit only under FUZZ, since that takes some thousands of requests."""
+    count = MAX_OBJECTS if os.environ.get("FUZZ") else 10
+    monkeypatch.setattr("cls_controller.reconcile.render.MAX_OBJECTS", count)
+    monkeypatch.setattr("cls_controller.reconcile.delivery.MAX_RECORDED", MAX_RECORDED * count // MAX_OBJECTS)
+
     def many(prefix):
         one = config_map(object_name=prefix * 60 + "{{ n }}")["template"]
-        return resource("many", "{% for n in range(1000) %}\n---\n" + one + "{% endfor %}")
+        return resource("many", f"{{% for n in range({count}) %}}\n---\n" + one + "{% endfor %}")
 
     for prefix in "ab":
         await engine.configure(many(prefix))
         await engine.settle(cluster, timeout=120)
     names = await world.names("configmaps")
-    assert (len(names), {name[0] for name in names}) == (1000, {"b"})
+    assert (len(names), {name[0] for name in names}) == (count, {"b"})

@@ -71,7 +71,7 @@ class ObjectClient:
         if live:
             return replace(live, body=body)
         resource = await self.discovery.find(tracked.api_version, tracked.kind)
-        return Live(body, resource is not None and await self.objects.discovery.expects_status(resource, body))
+        return Live(body, resource is not None and await self.discovery.expects_status(resource, body))
 
     async def try_creating(self, tracked: Tracked, manifest: Json) -> None:
         """A dry run. The server validates and admits an object before it finds that the name is taken."""
