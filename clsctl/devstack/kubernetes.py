@@ -79,6 +79,8 @@ class Kubernetes(Service):
             f"--cert-dir={self.ca_file.parent}",
             f"--token-auth-file={self._tokens}",
             "--authorization-mode=RBAC",
+            # As in real clusters, where storage and network agents need it. No container runs here.
+            "--allow-privileged=true",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",

@@ -88,3 +88,8 @@ async def test_running_pod_goes_with_its_job(kube, name, placement):
         return not await kube.list(PODS, f"app={name}")
 
     await eventually(gone, timeout=15)
+
+
+async def test_privileged_container_is_accepted_as_in_a_real_cluster(kube, name):
+    agent = {"name": "main", "image": "none", "securityContext": {"privileged": True}}
+    await wait_for_condition(kube, await kube.create(job(name, {}, containers=[agent])), "Complete")
