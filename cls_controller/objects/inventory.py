@@ -3,12 +3,13 @@
 Nothing else changes `status.inventory`. An object leaves it only once it is gone, let go of, or held elsewhere.
 """
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cls_controller.api.config import Management
 from cls_controller.api.instance import Instance, InstanceStatus
-from cls_controller.api.inventory import Entry, Inputs, ObjectKey, Receipt, Tracked
+from cls_controller.api.inventory import EVERY_RESOURCE, MAX_SUCCESSOR_BYTES, Entry, Inputs, ObjectKey, Receipt, Tracked
 from cls_controller.objects.manifests import holds, holds_others
 from cls_controller.objects.stages import Stage, stage_of
 
@@ -152,7 +153,7 @@ class Inventory:
         """The dropped objects of the chosen units wait for these resources too."""
 
         def noted(each: Tracked) -> Tracked:
-            waits = sorted({*each.replaced_by, *successors})
+            waits = _bounded({*each.replaced_by, *successors})
             return each.model_copy(update={"replaced_by": waits}) if each.dropped and successors else each
 
         self._set(entry.holding(list(map(noted, entry.receipt.objects))) if chosen(entry) else entry for entry in self)
@@ -269,6 +270,11 @@ def _identities(entry: Entry, tracked: Tracked) -> Iterator[object]:
     yield entry.receipt.cluster, tracked.key
     if tracked.uid:
         yield tracked.uid
+
+
+def _bounded(successors: Collection[str]) -> list[str]:
+    names = sorted(successors)
+    return [EVERY_RESOURCE] if EVERY_RESOURCE in names or len(json.dumps(names)) > MAX_SUCCESSOR_BYTES else names
 
 
 def _dropped(entry: Entry, chosen: Leaving = lambda _: True) -> Entry:

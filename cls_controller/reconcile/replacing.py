@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from cls_controller.api.errors import ControllerError, NotYet, TransientError
 from cls_controller.api.instance import InstanceStatus
-from cls_controller.api.inventory import Receipt
+from cls_controller.api.inventory import EVERY_RESOURCE, Receipt
 from cls_controller.api.targets import Observed
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.inventory import Inventory
@@ -36,7 +36,9 @@ def what_is_kept(status: InstanceStatus) -> str:
     if not kept:
         return ""
     names = first_few([str(each.key) for each in kept])
-    return f"; keeps {names} until the resource {kept[0].replaced_by[0]} is ready, so delete whatever is in its way"
+    first = kept[0].replaced_by[0]
+    awaited = "every resource" if first == EVERY_RESOURCE else f"the resource {first}"
+    return f"; keeps {names} until {awaited} is ready, so delete whatever is in its way"
 
 
 def blaming_the_old(error: ControllerError, status: InstanceStatus, resources: Collection[str]) -> ControllerError:

@@ -121,6 +121,18 @@ async def test_m8_what_a_change_replaced_stays_until_its_successor_is_ready(worl
     assert await world.names("configmaps") == ["c"]
 
 
+async def test_successors_with_too_many_names_to_record_are_still_awaited(world, engine, cluster):
+    async def edit(name, outcome, phase):
+        await engine.configure(config_map(object_name=name), web(outcome, env=[name]) | {"name": "w" * 250})
+        return (await engine.settle(cluster, phase)).outcome.summary
+
+    await edit("a", "Succeeded", "Ready")
+    assert f"keeps ConfigMap {world.namespace}/a until every resource is" in await edit("b", "Hold", "Progressing")
+    assert await world.names("configmaps") == ["a", "b"]
+    await edit("b", "Succeeded", "Ready")
+    assert await world.names("configmaps") == ["b"]
+
+
 async def test_old_object_in_the_way_is_named(world, engine, cluster):
     def service(name, **port):
         return resource(

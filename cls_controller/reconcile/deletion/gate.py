@@ -7,7 +7,7 @@ from enum import Enum, auto
 from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Ending
-from cls_controller.api.inventory import Entry, Inputs, Tracked
+from cls_controller.api.inventory import EVERY_RESOURCE, Entry, Inputs, Tracked
 from cls_controller.configs.inputs import SUBJECT, changes_between
 from cls_controller.objects.fields import MANAGER
 from cls_controller.objects.inventory import may_delete
@@ -76,9 +76,13 @@ def decide(entry: Entry, tracked: Tracked, cause: Cause, findings: Findings) -> 
     if at_risk and approval_for(tracked, findings) not in cause.approved:
         return Fate.HOLD
     # An approved deletion does not wait for a successor, which may need the old object gone.
-    if findings.awaits or (not at_risk and any(name in cause.unready for name in tracked.replaced_by)):
+    if findings.awaits or (not at_risk and _awaits_successor(tracked, cause)):
         return Fate.WAIT
     return Fate.HAND_OVER if findings.has_heir else Fate.DELETE
+
+
+def _awaits_successor(tracked: Tracked, cause: Cause) -> bool:
+    return any(name in tracked.replaced_by or EVERY_RESOURCE in tracked.replaced_by for name in cause.unready)
 
 
 def doubt_about(entry: Entry, tracked: Tracked, cause: Cause) -> Doubt | None:

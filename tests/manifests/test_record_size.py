@@ -1,0 +1,44 @@
+"""The largest record of an instance must fit in etcd."""
+
+import json
+import uuid
+
+import pytest
+
+from cls_controller.api.instance import InstanceStatus
+from cls_controller.api.inventory import MAX_OBJECTS, MAX_RECORDED, Entry, Receipt, Tracked
+from cls_controller.objects.inventory import Inventory
+
+ETCD_LIMIT = 1536 * 1024
+DIGEST = "0" * 16
+INPUTS = dict.fromkeys(("config", "subject", "lookups"), "0" * 10)
+
+
+def unit(resource, prefix, count):
+    objects = [
+        Tracked(
+            api_version="rbac.authorization.k8s.io/v1",
+            kind="RoleBinding",
+            plural="rolebindings",
+            namespace="n" * 60,
+            name=f"{prefix}-{resource}-{number}".ljust(60, "x"),
+            uid=str(uuid.uuid4()),
+            applied=DIGEST,
+            owned=DIGEST,
+            seen=DIGEST,
+        )
+        for number in range(count)
+    ]
+    return Entry(resource=resource, revision="r" * 60, inputs=INPUTS, receipt=Receipt(objects=objects))
+
+
+@pytest.mark.parametrize("resources", [1, 8, 50])
+def test_record_fits_in_etcd_while_every_object_is_renamed(resources):
+    names, count = [f"resource-{number:011}" for number in range(resources)], MAX_OBJECTS // resources
+    status = InstanceStatus(inventory=[unit(name, "old", count) for name in names])
+    inventory = Inventory(status)
+    for name in names:
+        inventory.record(unit(name, "new", count))
+    inventory.note_replaced(lambda _: True, names)
+    assert inventory.size == MAX_RECORDED
+    assert len(json.dumps(status.wire(), separators=(",", ":"))) < ETCD_LIMIT
