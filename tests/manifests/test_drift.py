@@ -5,6 +5,9 @@ import copy
 from datetime import timedelta
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from cls_controller.api.base import utc_now
 from cls_controller.kube.client import MERGE
@@ -230,6 +233,29 @@ async def test_injected_ca_bundle_stays(world, engine, written, annotations, sta
         [hook] = (await world.kube.get(path))["webhooks"]
         assert hook["clientConfig"]["caBundle"] == (injected if stays else written)
     assert hook["timeoutSeconds"] == 3
+
+
+def authorities(*days_left):
+    texts = []
+    for days in days_left:
+        key, end = ec.generate_private_key(ec.SECP256R1()), utc_now() + timedelta(days=days)
+        name = x509.Name.from_rfc4514_string(f"CN=authority{days}")
+        builder = x509.CertificateBuilder(name, name, key.public_key(), 1, end - timedelta(days=30), end)
+        certificate = builder.add_extension(x509.BasicConstraints(True, None), True).sign(key, hashes.SHA256())
+        texts.append(certificate.public_bytes(serialization.Encoding.PEM))
+    return base64.b64encode(b"".join(texts)).decode()
+
+
+@pytest.mark.parametrize(("days_left", "stays"), [([-1], True), ([1], False), ([-1, 1], False)], ids=str)
+async def test_expired_ca_bundle_is_left_to_whoever_replaces_it(world, engine, days_left, stays):
+    written, injected = authorities(*days_left), authorities(9)
+    body = webhooks(world, written)
+    await engine.configure(resource("one", body))
+    cluster, path = await ready_cluster(engine), await world.kube.path_of(body)
+    await edit(engine, path, {"webhooks": webhooks(world, injected)["webhooks"]}, "rotator")
+    await engine.settle(cluster)
+    [hook] = (await world.kube.get(path))["webhooks"]
+    assert hook["clientConfig"]["caBundle"] == (injected if stays else written)
 
 
 @pytest.mark.parametrize(("manager", "expected"), [("rotator", "YQ=="), ("kubectl-edit", "")])

@@ -117,7 +117,7 @@ class _Application:
         manifest = with_live_values(manifest, live.body, ignored, self.manager)
         merge = Merge(manifest, live.body, self.manager, ignored)
         ceded = [each for each in merge.overwritten if self._is_ceded(each, is_repair)]
-        left = [each for each in merge.overwritten if each in ceded or contests.is_placeholder(each, manifest)]
+        left = [each for each in merge.overwritten if each in ceded or contests.is_placeholder(each, manifest, now)]
         drift = [each for each in merge.overwritten if is_repair and each not in left][: contests.MAX_FIELDS]
         paths = [self.owner.key.digest(each.path) for each in drift]
         if contests.must_wait(contest, paths, now) and not self.objects.is_dry:

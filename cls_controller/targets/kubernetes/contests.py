@@ -2,6 +2,7 @@
 
 import base64
 import re
+import ssl
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -24,11 +25,11 @@ _KUBERNETES = ("kube-controller-manager", "kube-scheduler", "kube-apiserver", "c
 _ASKS_FOR_CA = re.compile(r"inject-(?:apiserver-)?ca")
 
 
-def is_placeholder(field: Field, manifest: Json) -> bool:
+def is_placeholder(field: Field, manifest: Json, now: datetime) -> bool:
     """Whether the template only keeps a place for a value, and another manager has filled it in."""
     if field.path[-1] == "caBundle" and field.managers:
         is_injected = any(map(_ASKS_FOR_CA.search, manifest["metadata"].get("annotations") or {}))
-        return is_injected or not _is_certificate(field.wanted)
+        return is_injected or not _is_certificate(field.wanted) or _has_expired(field.wanted, now)
     return field.wanted == "" and any(not name.startswith("kubectl") for name in _names(field.managers))
 
 
@@ -78,6 +79,20 @@ def _is_certificate(value: object) -> bool:
     with suppress(ValueError):
         return b"-----BEGIN" in base64.b64decode(str(value))
     return False
+
+
+def _has_expired(bundle: str, now: datetime) -> bool:
+    """Whether all its certificates have. Setting such a bundle back could only break the calls that it verifies."""
+    store = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        store.load_verify_locations(cadata=base64.b64decode(bundle).decode("ascii", "ignore"))
+    except ssl.SSLError:
+        return False
+    # Python tells the dates of authorities only, so any other certificate counts as valid.
+    expired = [
+        each for each in store.get_ca_certs() if ssl.cert_time_to_seconds(str(each["notAfter"])) < now.timestamp()
+    ]
+    return len(expired) == store.cert_store_stats()["x509"]
 
 
 def _spelled(field: Field) -> str:
