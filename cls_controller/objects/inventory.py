@@ -179,7 +179,11 @@ class Inventory:
         self._edit(unit, lambda entry: _changed(entry, lambda _: True, dropped=None, inputs=None))
 
     def rename(self, old: str, new: str) -> None:
-        self._set(_changed(entry, lambda each: old in each.replaced_by, replaced_by=[new]) for entry in self)
+        def renamed(each: Tracked) -> Tracked:
+            waits = _bounded({new if name == old else name for name in each.replaced_by})
+            return each.model_copy(update={"replaced_by": waits}) if old in each.replaced_by else each
+
+        self._set(entry.holding(list(map(renamed, entry.receipt.objects))) for entry in self)
         self._set(entry.model_copy(update={"resource": new}) if entry.resource == old else entry for entry in self)
 
     def follow_policies(self, policies: Mapping[str, Management]) -> None:

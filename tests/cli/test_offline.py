@@ -65,7 +65,7 @@ def test_valid_config_is_named_with_its_engine_and_trigger(clsctl):
         ("  name: dns\n  pre", "\tname: dns\n  pre", "6:", "spaces"),
         ("apiVersion: cls", "```yaml\napiVersion: cls", "1:", "Markdown fence"),
         ("apiVersion: cls", "apiVersion:\xa0cls", "2:", "no-break space"),
-        ("v1alpha1", "v1", "1: apiVersion:", "set it to cls.redhat.com/v1alpha1"),
+        ("v1alpha1", "v1", "1: apiVersion:", "must be cls.redhat.com/v1alpha1"),
     ],
 )
 def test_problem_is_told_with_file_line_field_and_fix(clsctl, right, wrong, start, fix):

@@ -23,6 +23,7 @@ from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.kube import client as kubernetes
 from cls_controller.outcomes.phases import outcome_of, timed_out
 from cls_controller.reconcile.placement import quick_steps
+from cls_controller.targets import pool
 from cls_controller.targets.guard import Guarded
 from cls_controller.targets.maestro.verdicts import silence
 from cls_controller.targets.pool import TargetPool
@@ -86,7 +87,8 @@ async def target_calls(count):
 @on_a_jumping_clock
 async def idle_seconds(seconds):
     targets, closing = TargetPool(None, DEFAULTS), Slow(0)
-    with mock.patch.object(targets, "_connect", return_value=(SimpleNamespace(close=closing), "Maestro")):
+    kind = SimpleNamespace(connect=lambda *_: (SimpleNamespace(close=closing), "Maestro"), metric="maestro")
+    with mock.patch.dict(pool.TARGET_TYPES, maestro=kind):
         await targets.get({"type": "maestro", "maestroConfig": {"endpoint": "maestro.test:1", "consumer": "far"}})
     await asyncio.sleep(seconds)
     return "closed" if closing.began else None

@@ -155,7 +155,8 @@ async def test_next_version_takes_over_a_shared_object_even_if_it_finishes_betwe
     world, engine, consumer, name
 ):
     template = job(object_name=name)["template"] + "---\n" + write_yaml([plain("script")])
-    await engine.configure(resource("run", template, resourceManagement={"keepVersions": 1}), target=consumer.target())
+    management = {"keepVersions": 1, "updateStrategy": "versioned"}
+    await engine.configure(resource("run", template, resourceManagement=management), target=consumer.target())
     cluster = await world.backend.create_cluster("alpha")
 
     async def told(*texts):

@@ -42,3 +42,11 @@ def test_record_fits_in_etcd_while_every_object_is_renamed(resources):
     inventory.note_replaced(lambda _: True, names)
     assert inventory.size == MAX_RECORDED
     assert len(json.dumps(status.wire(), separators=(",", ":"))) < ETCD_LIMIT
+
+
+def test_renaming_one_successor_keeps_the_others():
+    inventory = Inventory(InstanceStatus(inventory=[unit("a", "old", 1)]))
+    inventory.record(unit("a", "new", 1))
+    inventory.note_replaced(lambda _: True, ["a", "b"])
+    inventory.rename("b", "c")
+    assert [each.replaced_by for _, each in inventory.objects if each.dropped] == [["a", "c"]]

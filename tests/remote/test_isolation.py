@@ -11,7 +11,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Query
 from cls_controller.kube.client import timed_out
 from cls_controller.outcomes.phases import outcome_of
-from cls_controller.targets import guard, registry
+from cls_controller.targets import guard
 from cls_controller.targets.guard import Guarded
 from clsctl.devstack.waiting import eventually
 from tests.remote.kit import TARGET, address, kubeconfig_for, write_secret
@@ -140,7 +140,7 @@ async def test_idle_client_closes_but_not_one_that_watches(engine_with, world, f
 
 
 async def test_replaced_client_closes_after_its_last_call(engine, world, gateway, monkeypatch):
-    monkeypatch.setattr(registry, "TIDY_SECONDS", 0.2)
+    monkeypatch.setattr(pool, "TIDY_SECONDS", 0.2)
     targets = engine.runtime.targets
     opened = {}
     for name in ("busy", "quiet"):
