@@ -246,7 +246,9 @@ class Application:
     async def _inherit(
         self, resource: ResourceProgram, destination: Destination, manifests: list[Json]
     ) -> list[Inherited]:
-        if resource.name in self.status.versions or self.inventory.of(resource.name):
+        # A Job's neighbours are recorded first, and a wait or a crash may come before the Job is adopted.
+        is_recorded = self.inventory.of(resource.name) and not _has_versions(resource, manifests)
+        if resource.name in self.status.versions or is_recorded:
             return []
         record, kinds = self.context.record, [(manifest["apiVersion"], manifest["kind"]) for manifest in manifests]
         ours = await rediscover(self.context, resource, kinds)

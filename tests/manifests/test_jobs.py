@@ -3,7 +3,20 @@
 import pytest
 
 from tests.data.helpers import password, password_in
-from tests.objects.helpers import deployment, is_gone, job_ends, managed, move_clock, object_writes, together, uid
+from tests.objects.helpers import (
+    Crash,
+    crashing_after,
+    deployment,
+    is_gone,
+    job_ends,
+    job_manifest,
+    managed,
+    move_clock,
+    object_writes,
+    original_creates,
+    together,
+    uid,
+)
 from tests.support.world import config_map, job, resource
 
 pytestmark = pytest.mark.usefixtures("node")
@@ -22,6 +35,10 @@ def web(outcome="Succeeded", **spec):
 
 async def runs(world, cluster, name):
     return (await world.instance(cluster)).status.versions[name].number
+
+
+async def job_uids(world):
+    return [uid(await world.get("jobs", name)) for name in await world.names("jobs")]
 
 
 @pytest.mark.parametrize("draw", ["randomString(24, name='pw')", "randomString(24)"])
@@ -116,6 +133,24 @@ async def test_run_once_tries_until_one_success_and_then_only_on_request(world, 
     await engine.run_pass(cluster, command="rerun", resource="check")
     await engine.settle(cluster)
     assert await runs(world, cluster, "check") == 3
+
+
+@pytest.mark.parametrize("maker", ["a lost instance", "the original"])
+async def test_job_is_adopted_although_a_crash_follows_its_neighbours(world, engine, cluster, monkeypatch, maker):
+    await engine.configure(together("app", job(), config_map(), **managed(runOnce=True)))
+    if maker == "the original":
+        await original_creates(world, cluster, job_manifest("alpha-check-1700000000"))
+    else:
+        await engine.settle(cluster)
+        await world.kube.delete(world.path("controllerinstances", world.ref(cluster).name))
+        await world.kube.delete(world.path("configmaps", "alpha-settings"))
+    before = await job_uids(world)
+
+    move_clock(monkeypatch, minutes=1)
+    with crashing_after(engine, "PATCH", "/configmaps/"), pytest.raises(Crash):
+        await engine.run_pass(cluster)
+    await engine.settle(cluster)
+    assert await job_uids(world) == before
 
 
 async def test_unit_stored_with_all_its_objects_versioned_keeps_its_password_and_its_run(world, engine, cluster):
