@@ -205,7 +205,9 @@ class Versioned:
 
     def _adopt(self, manifests: list[Json], inherited: Sequence[Inherited]) -> list[Json]:
         """Make the newest objects that exist for this resource its first version, so that it is not run again."""
-        samples = [[key_of(each) for each in self._own(self._render(probe))] for probe in PROBES]
+        # A timestamp that a Job shares with its neighbours would hold still, and so hide from the probes.
+        probed = [self.context.renderer.manifests(_all_versioned(self.resource), self.earlier, each) for each in PROBES]
+        samples = [[key_of(each) for each in self._own(rendered)] for rendered in (manifests, *probed)]
         if len({len(sample) for sample in samples}) != 1:
             return manifests
         unclaimed = self.inventory.find(self.destination.place)
@@ -230,3 +232,8 @@ class Versioned:
         return self._begin(
             Version(number=1, cause="adopted", generation=generation, started=newest.created, rerun=self.rerun)
         )
+
+
+def _all_versioned(resource: ResourceProgram) -> ResourceProgram:
+    management = resource.management.model_copy(update={"update_strategy": "versioned"})
+    return replace(resource, spec=resource.spec.model_copy(update={"resource_management": management}))

@@ -153,6 +153,27 @@ async def test_job_is_adopted_although_a_crash_follows_its_neighbours(world, eng
     assert await job_uids(world) == before
 
 
+@pytest.mark.parametrize("event", ["instance is lost", "config is renamed"])
+async def test_job_that_shares_its_timestamp_does_not_run_again(world, engine, cluster, monkeypatch, event):
+    app, config = together("app", job(), config_map(object_name="script-{{ timestamp }}")), None
+    await engine.configure(app)
+    await engine.settle(cluster)
+    before = await job_uids(world)
+
+    move_clock(monkeypatch, minutes=1)
+    if event == "instance is lost":
+        await world.kube.delete(world.path("controllerinstances", world.ref(cluster).name))
+    else:
+        await world.kube.delete(world.path("controllerconfigs", world.config))
+        await engine.configure(app, name=(config := "new"))
+    await engine.settle(cluster, config=config)
+    await engine.settle(cluster, config=config)
+    assert await job_uids(world) == before
+
+    await engine.delete(cluster, config=config)
+    assert await world.names("jobs") == await world.names("configmaps") == []
+
+
 async def test_unit_stored_with_all_its_objects_versioned_keeps_its_password_and_its_run(world, engine, cluster):
     """`updateStrategy: versioned` stands in for format 1, which seeded, hashed and recorded a unit in the same way."""
     parts = job(), password(draw="randomString(24)"), config_map(object_name="at-{{ timestamp }}"), web()

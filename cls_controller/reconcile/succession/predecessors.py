@@ -7,6 +7,7 @@ from cls_controller.api.draws import Draws
 from cls_controller.api.errors import Interruption
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Version
+from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Present
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.inventory import Inventory, resources_of
@@ -45,6 +46,7 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
         entries = Inventory(giver.status).of(old)
         if not inheriting.renders_any(manifests, context.namespace, entries, roughly=True):
             continue
+        await _follow_timestamp(context, giver)
         address = context.renderer.address(resource, context.live, record.ref.namespace)
         await record.runtime.revisions.migrate(giver, context.revision)
         context.renderer.draw_from(inheriting.inherited_draws(record.instance, giver, {old: resource.name}))
@@ -94,6 +96,19 @@ async def _candidates(context: Context) -> list[tuple[Instance, str]]:
     ]
     found = [*gone, *((other, name) for other in context.orphans for name in resources_of(other))]
     return [(giver, name) for giver, name in found if name]
+
+
+async def _follow_timestamp(context: Context, giver: Instance) -> None:
+    """A renamed config keeps its `timestamp`, which a Job may share with its neighbours. A pass cannot change it."""
+    status, given = context.status, giver.status.timestamps
+    has_applied = status.versions or (status.draws and status.draws.origin)
+    if has_applied or context.runtime.looks_ahead or not given or given.keys() != status.timestamps.keys():
+        return
+    # Of several predecessors, the first decides.
+    if status.timestamps not in [given, *(each.status.timestamps for each in context.orphans or ())]:
+        status.timestamps = given
+        await context.record.save()
+        raise Interruption("the pass starts again with the timestamp of a deleted config", reason=Reason.SUPERSEDED)
 
 
 async def _take(record: Record, giver: Instance, renames: Renames, subject: Present) -> None:
