@@ -24,7 +24,9 @@ def migrate(instance: Instance, revision: str, program: Program) -> None:
             instance=instance.ref.path, resource=name, version=[version.number, int(version.started.timestamp())]
         )
         for name, version in status.versions.items()
-        if {runs_once(each.key[:2]) for entry in inventory.current(name) for each in entry.wanted} == {True, False}
+        # While `when` is false, nothing records what a resource has, but a retained Secret is still there.
+        if version.unwanted
+        or {runs_once(each.key[:2]) for entry in inventory.current(name) for each in entry.wanted} == {True, False}
     }
     status.draws = Draws(origin=instance.ref.path, resources=beside_jobs, pins=pins)
     for entry in inventory:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.data.helpers import password, password_in
+from tests.data.helpers import password, password_in, when
 from tests.objects.helpers import (
     Crash,
     crashing_after,
@@ -196,6 +196,22 @@ async def test_unit_stored_with_all_its_objects_versioned_keeps_its_password_and
     assert await world.get("deployments", "web")
     await engine.delete(cluster)
     assert await world.names("secrets") == await world.names("jobs") == []
+
+
+async def test_retained_password_survives_an_upgrade_while_its_resource_is_switched_off(world, engine, cluster):
+    def release(condition, **management):
+        policy = managed(ownership="retained", newGenerationOnly=True, **management)
+        return together("app", job(), password(draw="randomString(24)"), **policy, **when(condition))
+
+    for condition in ("true", "false"):
+        await engine.configure(release(condition, updateStrategy="versioned"))
+        await engine.settle(cluster)
+    before = await password_in(world)
+    await world.kube.patch(world.path("controllerinstances", world.ref(cluster).name), {"status": {"draws": None}})
+
+    await engine.configure(release("true"))
+    await engine.settle(cluster)
+    assert await password_in(world) == before
 
 
 async def test_rules_choose_objects_by_kind_and_the_others_keep_the_built_in_test(world, engine, cluster):
