@@ -11,7 +11,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.targets import Query
 from cls_controller.kube.client import timed_out
 from cls_controller.outcomes.phases import outcome_of
-from cls_controller.targets import guard
+from cls_controller.targets import guard, pool
 from cls_controller.targets.guard import Guarded
 from clsctl.devstack.waiting import eventually
 from tests.remote.kit import TARGET, address, kubeconfig_for, write_secret
