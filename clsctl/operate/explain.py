@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 from collections.abc import Iterator
 from datetime import datetime
 from urllib.parse import quote
@@ -40,7 +41,7 @@ def _branches(told: Explanation) -> Iterator[Node]:
     yield Node(f"{'Waiting' if told.phase in _WAITING else told.phase} since {_when(told.since)}: {told.message}")
     if error := told.last_error:
         current = told.phase in ERRORS and told.reason == error.reason
-        fix = error.fix or f"correct the cause, then run `clsctl reconcile {told.subject.id[:8]} -c {told.config}`"
+        fix = error.fix or f"correct the cause, then run `{_next_try(told)}`"
         yield Node(
             f"Last error{'' if current else ', now over'}: {error.reason}, from {_when(error.since)}",
             [Node(error.problem), *([Node(f"Fix: {fix}")] if current or error.fix else [])],
@@ -58,6 +59,15 @@ def _branches(told: Explanation) -> Iterator[Node]:
     if told.revision:
         yield Node(f"Revision {told.revision}, at generation {told.generation} of the subject")
     yield Node(f"Run: {told.link or f'{told.workflow_id} (set TEMPORAL_UI_URL for a link)'}")
+
+
+def _next_try(told: Explanation) -> str:
+    """A pass leaves a version that has failed as it is."""
+    subject = told.subject.id[:8]
+    for resource in told.resources:
+        if resource.readiness == "failed" and any(unit.version for unit in resource.units):
+            return f"clsctl rerun {subject} {shlex.quote(resource.name)} -c {told.config}"
+    return f"clsctl reconcile {subject} -c {told.config}"
 
 
 def _gate(gate: Gate) -> Node:

@@ -9,7 +9,7 @@ import pytest
 
 from cls_controller.api.refs import Organization
 from tests.fleet.helpers import NEVER_READY
-from tests.support.world import config_map, resource
+from tests.support.world import config_map, job, resource
 
 ON_GCP = {"field": "spec.platform.type", "operator": "eq", "value": "GCP"}
 NEEDS_INFRA = config_map(data={"infra": "{{ cluster.spec.infraID if cluster.name != 'broken' else cluster.typo }}"})
@@ -132,3 +132,14 @@ async def test_unknown_and_ambiguous_names_list_the_candidates(world, engine, cl
     assert all(f"{pool['id']}  nodepool workers, of cluster {pool['cluster_id']}" in ambiguous for pool in pools)
     assert "the nearest are: workers" in (await clsctl("explain", "wrkers"))[2]
     assert pools[0]["id"] in (await clsctl("explain", pools[0]["id"]))[1]
+
+
+async def test_r16_advice_for_a_failed_job_starts_it_again(world, engine, clsctl, node):
+    await engine.configure(job(outcome="Failed"))
+    cluster = await world.backend.create_cluster("alpha")
+    await engine.settle(cluster, "Failed")
+    _, out, _ = await clsctl("explain", "alpha")
+    advice = out.partition("then run `clsctl ")[2].partition("`")[0]
+    assert (await clsctl(*advice.split()))[0] == 0
+    await engine.run_pass(cluster)
+    assert (await world.instance(cluster)).status.versions["check"].number == 2
