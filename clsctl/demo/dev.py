@@ -11,6 +11,8 @@ from pathlib import Path
 
 from cls_controller.api.base import dig
 from cls_controller.api.errors import SetupError
+from cls_controller.api.settings import Settings
+from clsctl.demo.environment import own_settings
 from clsctl.demo.scene import CONFIG_FILE, show
 from clsctl.devstack.backend import Schedule
 from clsctl.devstack.go_programs import YTT
@@ -48,14 +50,21 @@ Ready. Ctrl-C stops everything and deletes its data."""
 
 def run_dev(paths: Sequence[str], *, push: bool, ytt: bool = False) -> None:
     documents = read_objects(paths or [str(CONFIG_FILE)])
+    settings, ignored = own_settings(os.environ)
+    only_config = Settings.load().only_config
     if ytt:
+        settings["ENABLE_YTT_SOURCES"] = "true"
         os.environ["PATH"] = os.pathsep.join([str(YTT.ensure().parent), *os.get_exec_path()])
 
     async def serve(stack: Stack) -> None:
-        stack.settings["ENABLE_YTT_SOURCES"] = str(ytt)
+        stack.settings |= settings
         await stack.start_controller("run")
         for document in documents:
-            await _apply(stack, document)
+            await _apply(stack, document, only_config)
+        if settings:
+            show("settings", ", ".join(sorted(settings)))
+        if ignored:
+            show("ignored", f"{', '.join(ignored)}, since the stack has its own")
         show("Temporal UI", stack.temporal.ui_url)
         show("events", stack.events)
         show("logs", f"{stack.controllers['run'].log}, and the servers' in folders beside it")
@@ -98,7 +107,7 @@ def _problems(document: Document) -> list[str]:
     return [f"{document.file}: a document is not a Kubernetes object; give it apiVersion, kind and metadata.name"]
 
 
-async def _apply(stack: Stack, document: Document) -> None:
+async def _apply(stack: Stack, document: Document, only_config: str) -> None:
     kind, metadata = document.body["kind"], document.body["metadata"]
     title = f"{kind} {metadata['name']}"
     is_config = kind == "ControllerConfig"
@@ -109,7 +118,7 @@ async def _apply(stack: Stack, document: Document) -> None:
         raise SetupError(f"{document.file}: the API server refuses {title} ({error.reason})") from None
     except AssertionError:
         raise SetupError(f"{document.file}: the API server does not serve {title}", fix="give its CRD too") from None
-    if is_config:
+    if is_config and only_config in ("", metadata["name"]):
         status = await stack.judged(metadata["name"])
         title += " is Valid" if status["phase"] == "Valid" else f" is {status['phase']}: {status.get('message')}"
     show("applied", title)

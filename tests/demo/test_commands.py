@@ -105,7 +105,8 @@ async def test_failing_demo_exits_non_zero_and_keeps_only_its_logs(start):
     assert demo.processes() == []
 
 
-async def test_dev_serves_a_users_config_and_stops_cleanly(start, tmp_path):
+async def test_dev_serves_a_users_config_and_stops_cleanly(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("INSTALLATION", "mine")
     (tmp_path / "mine.yaml").write_text(POOL_CONFIG)
     dev = start("dev", "--push", str(tmp_path / "mine.yaml"))
     await dev.prints("Ready. Ctrl-C")
@@ -119,6 +120,7 @@ async def test_dev_serves_a_users_config_and_stops_cleanly(start, tmp_path):
     size = "kubectl get configmap workers --ignore-not-found -o jsonpath={.data.size}"
     shell("backend create alpha; backend create alpha/workers replicas=2")
     await eventually(lambda: shell(size) == "2 nodes")
+    await eventually(lambda: "mine/cls-system/" in shell("temporal workflow list"), what="a run with the setting")
     shell("backend set alpha/workers replicas=3")
     await eventually(lambda: shell(size) == "3 nodes")
     shell("backend delete alpha/workers")
