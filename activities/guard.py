@@ -1,19 +1,17 @@
 """What surrounds every activity: a deadline of its own, heartbeats, and no exception that could reach history."""
 
 import asyncio
-import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
-import structlog
 from temporalio import activity
 
 from cls_controller.api.errors import ControllerError, TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.wire.calls import before_each_call
+from cls_controller.wire.crashes import log_crash
 
-log = structlog.get_logger()
 MARGIN = timedelta(seconds=2)
 STALL_SECONDS = 2
 QUICK_SECONDS = 7
@@ -36,11 +34,7 @@ async def guarded() -> AsyncIterator[None]:
     except TimeoutError:
         raise TransientError(f"the step {info.activity_type} ran out of time", reason=Reason.STEP_TIMEOUT) from None
     except Exception as error:
-        # The message may quote a value, so only the type and the places are told.
-        frames = [
-            f"{frame.filename}:{frame.lineno} {frame.name}" for frame in traceback.extract_tb(error.__traceback__)
-        ]
-        log.error("step crashed", step=info.activity_type, error=type(error).__name__, frames=frames)
+        log_crash("step crashed", error, step=info.activity_type)
         problem = f"the step {info.activity_type} met an unexpected {type(error).__name__}"
         raise TransientError(problem, fix="report it with the worker's log", reason=Reason.INTERNAL_ERROR) from None
     finally:

@@ -2,12 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 import structlog
 from temporalio.api.failure.v1 import Failure
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.converter import DefaultFailureConverter, PayloadConverter
@@ -15,15 +18,19 @@ from temporalio.envconfig import ClientConfig
 from temporalio.exceptions import ApplicationError
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, TelemetryConfig
 from temporalio.runtime import Runtime as TemporalRuntime
+from temporalio.service import RPCError, RPCStatusCode
 
-from cls_controller.api.errors import ControllerError, SetupError
+from cls_controller.api.errors import ControllerError, SetupError, TransientError
+from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.client import ApiError
 from cls_controller.reconcile.runtime import Runtime, open_runtime
+from cls_controller.wire.health import CHECK_SECONDS
 
 log = structlog.get_logger()
 T = TypeVar("T")
+_REFUSALS = (RPCStatusCode.NOT_FOUND, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
 
 
 class _WithoutStackTraces(DefaultFailureConverter):
@@ -38,6 +45,7 @@ class _WithoutStackTraces(DefaultFailureConverter):
 _CONVERTER = replace(pydantic_data_converter, failure_converter_class=_WithoutStackTraces)
 
 
+@cache
 def _logging_runtime() -> TemporalRuntime:
     """Temporal's core would write lines of its own, in colour, between ours."""
     forwarding = LogForwardingConfig(logger=logging.getLogger("temporalio.core"))
@@ -45,14 +53,40 @@ def _logging_runtime() -> TemporalRuntime:
 
 
 async def connect_temporal() -> Client:
-    address = "its address"
+    """Raises TransientError while the server cannot be reached."""
     try:
         options = ClientConfig.load_client_connect_config()
         address = options.setdefault("target_host", "localhost:7233")
-        return await Client.connect(**options, data_converter=_CONVERTER, runtime=_logging_runtime())
-    except (RuntimeError, ValueError, OSError):
-        fix = "check TEMPORAL_ADDRESS and the other TEMPORAL_ settings, or run `clsctl dev` for a local server"
-        raise SetupError(f"Temporal cannot be reached at {address}", fix=fix) from None
+        try:
+            async with asyncio.timeout(CHECK_SECONDS - 1):
+                return await Client.connect(**options, data_converter=_CONVERTER, runtime=_logging_runtime())
+        except (RuntimeError, TimeoutError):
+            raise _unreachable(address) from None
+    except (RuntimeError, ValueError, OSError) as error:
+        problem = f"the settings for Temporal cannot be used ({type(error).__name__})"
+        raise SetupError(problem, fix="check TEMPORAL_ADDRESS and the other TEMPORAL_ settings") from None
+
+
+def _unreachable(address: str) -> TransientError:
+    fix = "check TEMPORAL_ADDRESS and the other TEMPORAL_ settings, and that the server runs"
+    return TransientError(f"Temporal cannot be reached at {address}", fix=fix, reason=Reason.TEMPORAL_UNAVAILABLE)
+
+
+@contextmanager
+def temporal_errors(client: Client) -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status not in _REFUSALS:
+            raise _unreachable(client.service_client.config.target_host) from None
+        fix = "check TEMPORAL_NAMESPACE and the credentials"
+        raise SetupError(f"Temporal refuses the namespace {client.namespace} ({error.status.name})", fix=fix) from None
+
+
+async def check_temporal(client: Client) -> None:
+    """Workers make the same call when they start, so it needs no further rights."""
+    with temporal_errors(client):
+        await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
 
 
 async def check_backend(runtime: Runtime) -> None:

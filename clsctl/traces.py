@@ -1,10 +1,13 @@
 """Exporting spans by OTLP, as OpenTelemetry's standard settings ask."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
+
+import structlog
 
 from cls_controller.api.errors import SetupError
 from cls_controller.wire.tracing import trace_with
@@ -12,24 +15,27 @@ from cls_controller.wire.tracing import trace_with
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace.export import SpanExporter
 
+log = structlog.get_logger()
+
 
 @contextmanager
 def exporting_traces() -> Iterator[None]:
-    """With no endpoint, the SDK is not even imported."""
-    exporters = os.environ.get("OTEL_TRACES_EXPORTER") or "otlp"
-    if not _otlp("ENDPOINT") or exporters == "none" or os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+    """With nothing to export to, the SDK is not even imported."""
+    names = _exporter_names()
+    if not names:
         yield
         return
-    if exporters != "otlp":
-        raise SetupError("the setting OTEL_TRACES_EXPORTER names an exporter that we lack", fix="use otlp or none")
     from opentelemetry.sdk.resources import OTELResourceDetector, Resource
     from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter
 
     ours = Resource.create({"service.name": "cls-controller", "service.version": version("cls-controller")})
     try:
         provider = TracerProvider(resource=ours.merge(OTELResourceDetector().detect()), shutdown_on_exit=False)
-        provider.add_span_processor(BatchSpanProcessor(_exporter()))
+        for name in names:
+            provider.add_span_processor(
+                BatchSpanProcessor(_exporter() if name == "otlp" else ConsoleSpanExporter(out=sys.stdout))
+            )
     except (ValueError, OSError) as error:
         problem = f"tracing cannot be set up ({type(error).__name__})"
         raise SetupError(problem, fix="check the OTEL_ settings") from None
@@ -39,6 +45,17 @@ def exporting_traces() -> Iterator[None]:
     finally:
         trace_with(None)
         provider.shutdown()
+
+
+def _exporter_names() -> set[str]:
+    """OpenTelemetry's rules: a list, in any case, in which an unknown name is no error."""
+    listed = (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp").lower().split(",")
+    names = {name.strip() for name in listed} - {"", "none"}
+    if unknown := sorted(names - {"otlp", "console"}):
+        log.warning("OTEL_TRACES_EXPORTER names exporters that we lack; use otlp or console", exporters=unknown)
+    if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true":
+        return set()
+    return names & ({"otlp", "console"} if _otlp("ENDPOINT") else {"console"})
 
 
 def _otlp(name: str) -> str:

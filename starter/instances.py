@@ -20,6 +20,7 @@ from cls_controller.objects.manifests import holds_others
 from cls_controller.outcomes.commands import has_open_request
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
+from cls_controller.wire.crashes import passing_over
 from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read
 from starter.rate_limit import RateLimit
 from starter.subjects import SubjectWatches
@@ -88,8 +89,9 @@ class InstanceSource:
             self._check_due.clear()
             await asyncio.sleep(SETTLE_SECONDS)
             for name in names:
-                if wake := self._wake_for(name):
-                    self._rate_limit.wake_soon(*wake)
+                with passing_over("instance", name=name):
+                    if wake := self._wake_for(name):
+                        self._rate_limit.wake_soon(*wake)
 
     def _wake_for(self, name: str) -> tuple[InstanceRef, Hint] | None:
         known, changed = self._known.get(name), self._new_subjects.pop(name, None)
@@ -189,7 +191,7 @@ class InstanceSource:
         kept = ("name", "namespace", "labels", "annotations")
         instance.metadata = {field: value for field, value in instance.metadata.items() if field in kept}
         # If this fails, the pass rebuilds it from its objects' labels.
-        with suppress(ControllerError):
+        with passing_over("lost instance", name=instance.ref.name), suppress(ControllerError):
             await self._instances.save(instance)
         spec = instance.spec
         self._rate_limit.wake_soon(

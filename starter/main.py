@@ -18,6 +18,8 @@ from cls_controller.api.settings import Settings
 from cls_controller.kube.lease import Lease
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.backoff import until_done
+from cls_controller.wire.crashes import restarting
+from cls_controller.wire.health import Health
 from cls_controller.wire.listening import listening
 from starter.builtins import keep_builtins
 from starter.census import CENSUS
@@ -46,7 +48,8 @@ def check_settings(settings: Settings) -> None:
 
 
 class Starter:
-    def __init__(self, client: Client, runtime: Runtime, schedule: SweepSchedule) -> None:
+    def __init__(self, client: Client, runtime: Runtime, schedule: SweepSchedule, health: Health) -> None:
+        self._health = health
         self._runtime = runtime
         self._settings = runtime.settings
         self._waker = Waker(
@@ -91,7 +94,9 @@ class Starter:
             from starter.pubsub import PullSource, subscriber_client
 
             client = intake.enter_context(await asyncio.to_thread(subscriber_client, settings))
-            sources = [PullSource(client, settings.project_id, name, router) for name in settings.subscriptions]
+            sources = [
+                PullSource(client, settings.project_id, name, router, self._health) for name in settings.subscriptions
+            ]
             self._pulling = lambda: all(source.streaming for source in sources)
             pulls = [tasks.create_task(source.run()) for source in sources]
 
@@ -121,7 +126,7 @@ class Starter:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._schedule.keep())
-                tasks.create_task(keep_builtins(self._runtime))
+                tasks.create_task(restarting("the built-in config", lambda: keep_builtins(self._runtime)))
                 if self._settings.enable_watches:
                     self._instances = InstanceSource(self._runtime, rate_limit, tasks)
                     tasks.create_task(self._instances.watch.run())

@@ -5,6 +5,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from cls_controller.api.base import Json
@@ -18,6 +19,7 @@ from cls_controller.objects.fields import read_digest
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.targets.remote.access import BadSecret
 from cls_controller.wire.backoff import until_done
+from cls_controller.wire.crashes import restarting
 
 RECHECK_TARGET_SECONDS = 10
 
@@ -133,7 +135,7 @@ class ObjectWatches:
         while self._queued and len(self._running) < self._runtime.settings.max_watches:
             kind = next(iter(self._queued))
             del self._queued[kind]
-            self._running[kind] = self._tasks.create_task(self._watch(kind))
+            self._running[kind] = self._tasks.create_task(restarting("a watch", partial(self._watch, kind)))
 
     async def _watch(self, kind: Kind) -> None:
         key = await until_done(self._runtime.keys.get)

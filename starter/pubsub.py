@@ -5,15 +5,18 @@ import os
 import time
 from collections import OrderedDict
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import google.auth
 import structlog
 from google.api_core import exceptions
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import pubsub_v1
 
-from cls_controller.api.errors import SetupError
+from cls_controller.api.errors import SetupError, TransientError
 from cls_controller.api.settings import Settings
+from cls_controller.wire.health import CHECK_SECONDS, Health
 from starter.routing import EVENTS, Router
 
 log = structlog.get_logger()
@@ -22,7 +25,7 @@ LEASE_SECONDS = 15
 """How soon the messages that a killed starter held go to another. The library's default is a minute."""
 MAX_REMEMBERED = 50_000
 STARTUP_SECONDS = 30
-PROBE_SECONDS = 10
+RETRY_SECONDS = 2
 DRAIN_SECONDS = 5
 
 
@@ -33,10 +36,12 @@ def subscriber_client(settings: Settings) -> Any:
         return pubsub_v1.SubscriberClient()
     try:
         if settings.credentials_file:
-            return pubsub_v1.SubscriberClient.from_service_account_file(settings.credentials_file)
+            # It takes a federation file too. Given no scopes, it asks no server for the project.
+            credentials, _ = google.auth.load_credentials_from_file(settings.credentials_file)  # type: ignore[no-untyped-call]
+            return pubsub_v1.SubscriberClient(credentials=credentials)
         return pubsub_v1.SubscriberClient()
     except (GoogleAuthError, OSError, ValueError):
-        fix = "set CREDENTIALS_FILE to a service account key, use Workload Identity, or set PUBSUB_EMULATOR_HOST"
+        fix = "set CREDENTIALS_FILE to a key or a federation file, use Workload Identity, or set PUBSUB_EMULATOR_HOST"
         raise SetupError("there are no usable Google credentials for Pub/Sub", fix=fix) from None
 
 
@@ -46,43 +51,59 @@ def _identity(message: Any) -> str:
 
 
 class PullSource:
-    def __init__(self, client: Any, project: str, subscription: str, router: Router) -> None:
+    def __init__(self, client: Any, project: str, subscription: str, router: Router, health: Health) -> None:
         self.path = subscription if "/" in subscription else f"projects/{project}/subscriptions/{subscription}"
         self.streaming = False
         self._client = client
         self._router = router
+        self._health = health
+        self._refusal: tuple[SetupError, float] | None = None
+        """Why and when the stream was last refused."""
         self._handoffs: set[asyncio.Task[None]] = set()
         self._accepted: OrderedDict[str, None] = OrderedDict()
         """Ids of accepted messages. In a backlog, messages expire in the stream's buffers and are delivered again.
         Routing those twice would make later ones expire too, and the backlog would never end."""
 
     async def run(self) -> None:
-        await asyncio.to_thread(self._check_reachable)
+        service = f"Pub/Sub subscription {self.path.rpartition('/')[2]}"
+        await self._health.wait_for(service, self._check)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._health.keep_checking(service, self._check))
+            await self._keep_streaming()
+
+    async def _keep_streaming(self) -> None:
         started = time.monotonic()
         while True:
             try:
                 await self._stream()
             except (exceptions.NotFound, exceptions.PermissionDenied, exceptions.InvalidArgument) as error:
-                fix = "check PROJECT_ID and EVENTS_SUBSCRIPTION, and grant roles/pubsub.subscriber"
-                problem = SetupError(f"the subscription {self.path} cannot be pulled ({type(error).__name__})", fix=fix)
+                self._refusal = (self._refused(error), time.monotonic())
                 if time.monotonic() - started < STARTUP_SECONDS:
-                    raise problem from None
-                log.error("event stream ended", problem=str(problem))
+                    raise self._refused(error) from None
             # The library retries what it can, and hands on anything else.
             except Exception as error:
                 log.error("event stream ended", subscription=self.path, error=type(error).__name__)
-            await asyncio.sleep(2)
+            await asyncio.sleep(RETRY_SECONDS)
 
-    def _check_reachable(self) -> None:
-        """A stream retries in silence for ever, so a wrong address would look like a quiet subscription."""
+    def _refused(self, error: Exception) -> SetupError:
+        fix = "check PROJECT_ID and EVENTS_SUBSCRIPTION, and grant roles/pubsub.subscriber"
+        return SetupError(f"the subscription {self.path} cannot be pulled ({type(error).__name__})", fix=fix)
+
+    async def _check(self) -> None:
+        """A stream retries in silence for ever, so an outage would look like a quiet subscription."""
+        ask = partial(self._client.get_subscription, subscription=self.path, retry=None, timeout=CHECK_SECONDS - 1)
         try:
-            self._client.get_subscription(subscription=self.path, retry=None, timeout=PROBE_SECONDS)
-        except (exceptions.ServiceUnavailable, exceptions.DeadlineExceeded, GoogleAuthError):
+            await asyncio.to_thread(ask)
+        except (exceptions.ServerError, exceptions.Unauthenticated, GoogleAuthError):
             fix = "check the network and the credentials, or PUBSUB_EMULATOR_HOST if it is set"
-            raise SetupError(f"Pub/Sub cannot be reached for {self.path}", fix=fix) from None
+            raise TransientError(f"Pub/Sub cannot be reached for {self.path}", fix=fix) from None
+        except exceptions.NotFound as error:
+            raise self._refused(error) from None
         except exceptions.GoogleAPICallError:
-            # Any answer will do: the subscriber's role may pull a subscription, but not read it.
+            # Any other answer will do: the subscriber's role may pull a subscription, but not read it.
             pass
+        if self._refusal and time.monotonic() - self._refusal[1] < 2 * RETRY_SECONDS:
+            raise self._refusal[0]
 
     async def _stream(self) -> None:
         loop = asyncio.get_running_loop()

@@ -11,6 +11,7 @@ from cls_controller.api.refs import InstanceRef
 from cls_controller.reconcile.runtime import Wake
 from cls_controller.wire.backoff import until_done
 from cls_controller.wire.buckets import TokenBuckets
+from cls_controller.wire.crashes import passing_over
 
 WAKES = Counter("cls_wakes", "Signals that the starter has handed to Temporal.")
 BURST = 8
@@ -50,7 +51,8 @@ class RateLimit:
         await asyncio.sleep(self._buckets.take(ref, time.monotonic()))
         # Removed before sending: a later wake needs its own signal, as this pass may already have read the state.
         hint = self._pending.pop(ref).hint
-        await until_done(lambda: self._send(ref, hint))
+        with passing_over("wake", instance=ref.path):
+            await until_done(lambda: self._send(ref, hint))
 
     async def _send(self, ref: InstanceRef, hint: Hint) -> None:
         async with self._in_flight:

@@ -14,6 +14,7 @@ from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.subjects.kubernetes.shapes import content_of, is_orphaning, locator_of
 from cls_controller.wire.backoff import until_done
+from cls_controller.wire.crashes import restarting
 from starter.keys import with_current_key
 
 AWAIT_CRD_SECONDS = 2
@@ -58,7 +59,7 @@ class SubjectWatches:
         for config, trigger in triggers.items():
             if config not in self._watched:
                 watched = self._watched[config] = _Watched(trigger)
-                watched.task = self._tasks.create_task(self._watch(config, watched))
+                watched.task = self._tasks.create_task(restarting("a watch", partial(self._watch, config, watched)))
 
     async def _watch(self, config: str, watched: _Watched) -> None:
         find = partial(self._runtime.home.discovery.find, watched.trigger.api_version, watched.trigger.kind)

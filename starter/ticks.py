@@ -3,7 +3,6 @@
 import asyncio
 import time
 
-import structlog
 from prometheus_client import Counter
 
 from cls_controller.api.config import Config
@@ -11,8 +10,8 @@ from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.preview.unchanged import is_unchanged
 from cls_controller.reconcile.runtime import Runtime
+from cls_controller.wire.crashes import log_crash
 
-log = structlog.get_logger()
 ABSORBED = Counter("cls_ticks_absorbed", "Periodic events that needed no run, for each instance.", ["config"])
 CONCURRENCY = 8
 PROOF_SECONDS = 2
@@ -35,9 +34,8 @@ class Ticks:
                 absorbed = time.monotonic() >= self._paused_until and await self._prove(ref, config, hint)
         except TimeoutError:
             return False
-        # One instance's pass must not end the starter. The message may quote a value.
         except Exception as error:
-            log.error("tick not checked", instance=ref.path, error=type(error).__name__)
+            log_crash("tick not checked", error, instance=ref.path)
             return False
         if absorbed:
             ABSORBED.labels(ref.config).inc()

@@ -101,7 +101,7 @@ class Settings(BaseSettings):
     events_subscription: str = ""
     """A comma-separated list. Unset: `cls-<CONTROLLER_NAME>-events`, else `cls-controller-events`."""
     credentials_file: str = ""
-    """A service account key. Unset: Google's default credentials."""
+    """A service account key, or a federation file. Unset: Google's default credentials."""
     pubsub_emulator_host: str = ""
     """Use this emulator, with no credentials."""
     push_addr: Address = ""

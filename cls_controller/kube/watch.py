@@ -12,6 +12,7 @@ from cls_controller.api.errors import ControllerError, TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.kube.client import ApiError, KubeClient
 from cls_controller.wire.backoff import backoff
+from cls_controller.wire.crashes import log_crash, passing_over
 
 log = structlog.get_logger()
 
@@ -68,8 +69,10 @@ class Watch:
             except ControllerError as error:
                 if not (isinstance(error, ApiError) and error.code == 410):
                     log.warning("watch interrupted", path=self.path, problem=str(error))
-                await asyncio.sleep(backoff(failures, longest=10))
-                failures += 1
+            except Exception as error:
+                log_crash("watch interrupted", error, path=self.path)
+            await asyncio.sleep(backoff(failures, longest=10))
+            failures += 1
 
     async def _list(self) -> str:
         present: set[Name] = set()
@@ -108,7 +111,8 @@ class Watch:
             self._note_contact()
             if event["type"] == "DELETED":
                 self._remove(_name(body))
-                self._deleted(body)
+                with passing_over("deletion", path=self.path, name=body["metadata"]["name"]):
+                    self._deleted(body)
             elif event["type"] != "BOOKMARK":
                 self._put(body)
         self._note_contact()
@@ -122,12 +126,16 @@ class Watch:
         name, version = _name(body), body["metadata"]["resourceVersion"]
         if self._versions.get(name) != version:
             self._versions[name] = version
-            self._changed(name, body)
+            self._tell(name, body)
         return name
 
     def _remove(self, name: Name) -> None:
         if self._versions.pop(name, None) is not None:
-            self._changed(name, None)
+            self._tell(name, None)
+
+    def _tell(self, name: Name, body: Json | None) -> None:
+        with passing_over("object", path=self.path, name=name[1]):
+            self._changed(name, body)
 
 
 def _name(body: Json) -> Name:

@@ -8,6 +8,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No starter holds the Lease, so nothing watches objects or keeps the sweep.
+      - alert: ClsServiceAway
+        expr: min by (service) (cls_service_up) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A process cannot use {{ $labels.service }}, and is not ready.
       - alert: ClsEventsReturned
         expr: sum(rate(cls_events_total{result="returned"}[5m])) > 0
         for: 10m

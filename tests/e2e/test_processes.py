@@ -114,20 +114,13 @@ async def test_private_key_leaves_no_trace(world, controller):
         ("run", {"API_BASE_URL": ""}, "API_BASE_URL is not set; set it"),
         ("starter", {"PUSH_ADDR": ""}, "PROJECT_ID is not set; set it"),
         ("worker --controller-name dns --kubeconfig-path nowhere", {}, "the kubeconfig nowhere cannot be used"),
-        ("worker", {"TEMPORAL_ADDRESS": "CLOSED"}, "check TEMPORAL_ADDRESS"),
         ("worker", {"TEMPORAL_NAMESPACE": "nowhere"}, "check TEMPORAL_NAMESPACE"),
-        ("worker", {"KUBECONFIG": "AWAY"}, "check that it runs and can be reached"),
         ("starter", {"PROJECT_ID": "p", "CREDENTIALS_FILE": "nowhere"}, "set CREDENTIALS_FILE"),
-        ("starter", {"PROJECT_ID": "p", "PUBSUB_EMULATOR_HOST": "CLOSED"}, "Pub/Sub cannot be reached"),
         ("starter", {"PROJECT_ID": "none", "PUBSUB_EMULATOR_HOST": "EMULATOR"}, "check PROJECT_ID and EVENTS_SUB"),
     ],
 )
-async def test_what_is_missing_is_told_in_one_sentence(
-    world, controller, request, tmp_path, command, environment, words
-):
-    closed, away = f"127.0.0.1:{free_port()}", tmp_path / "kubeconfig"
-    away.write_text(world.kubernetes.kubeconfig.read_text().replace(world.kubernetes.url, f"https://{closed}"))
-    values = {"CLOSED": closed, "AWAY": str(away)}
+async def test_what_is_missing_is_told_in_one_sentence(controller, request, command, environment, words):
+    values = {}
     if "EMULATOR" in environment.values():
         values["EMULATOR"] = request.getfixturevalue("emulator").host
 

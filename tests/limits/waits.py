@@ -220,7 +220,7 @@ async def event_seconds(seconds):
 @on_a_jumping_clock
 async def remembered_events(count):
     router, ack = Slow(0), mock.Mock()
-    source = PullSource(None, "p", "s", SimpleNamespace(handle=router))
+    source = PullSource(None, "p", "s", SimpleNamespace(handle=router), None)
     source.streaming = True
     for number in [*range(count), 0]:
         source._take(SimpleNamespace(message_id=str(number), publish_time=NOON, data=b"", attributes={}, ack=ack))

@@ -9,7 +9,15 @@ tests:
       - {series: 'cls_passes_total{config="dns",phase="Ready"}', values: 0+5x15 stale}
       - {series: 'cls_instances{config="dns",phase="Failed"}', values: 0+0x10 2+0x30}
       - {series: 'cls_instances{config="iam",phase="Ready"}', values: 9+0x40}
+      - {series: 'cls_service_up{pod="a",service="Temporal"}', values: 1+0x10 0+0x30}
+      - {series: 'cls_service_up{pod="b",service="Temporal"}', values: 1+0x40}
     alert_rule_test:
+      - {eval_time: 12m, alertname: ClsServiceAway}
+      - eval_time: 20m
+        alertname: ClsServiceAway
+        exp_alerts:
+          - exp_labels: {severity: critical, service: Temporal}
+            exp_annotations: {summary: "A process cannot use Temporal, and is not ready."}
       - {eval_time: 10m, alertname: ClsNoLeader}
       - {eval_time: 15m, alertname: ClsNoPasses}
       - {eval_time: 20m, alertname: ClsInstancesFailing}

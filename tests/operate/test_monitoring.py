@@ -112,6 +112,20 @@ def test_tracing_is_off_unless_asked_for(settings, monkeypatch):
         assert traceparent() == ""
 
 
+async def test_r13_exporters_are_a_list(collector, monkeypatch, capfd):
+    endpoint, spans = collector
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", endpoint)
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "OTLP, console,zipkin")
+
+    def work():
+        with exporting_traces(), span("listed", {}, under=""):
+            pass
+
+    await asyncio.to_thread(work)
+    assert [each.name for each in spans] == ["listed"]
+    assert '"name": "listed"' in capfd.readouterr().out
+
+
 def test_unknown_protocol_is_refused(monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")

@@ -50,8 +50,8 @@ class Controller:
             **changes,
         }
 
-    async def spawn(self, command="run", **environment):
-        """`clsctl <command>` as a process, which ends with the test. Keywords are environment variables."""
+    async def spawn(self, command="run", until='"started"', **environment):
+        """`clsctl <command>` as a process, once it has logged `until`. It ends with the test."""
         log = self._folder / f"{command}-{len(self.processes)}.log"
         process = Process(
             command, [sys.executable, "-m", "clsctl", command], log=log, env=self.environment(**environment)
@@ -60,7 +60,7 @@ class Controller:
 
         def started():
             assert process.running, log.read_text()
-            return '"started"' in log.read_text()
+            return until in log.read_text()
 
         await eventually(started, what=f"clsctl {command}", timeout=60)
         return process

@@ -11,6 +11,6 @@ from starter.pubsub import PullSource
 async def test_a_killed_starters_messages_return_within_fifteen_seconds():
     client = Mock(**{"subscribe.side_effect": ConnectionError})
     with pytest.raises(ConnectionError):
-        await PullSource(client, "project", "events", Mock())._stream()
+        await PullSource(client, "project", "events", Mock(), Mock())._stream()
     stream = StreamingPullManager(Mock(), "events", client.subscribe.call_args.kwargs["flow_control"])
     assert stream._stream_ack_deadline <= 15
