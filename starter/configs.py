@@ -3,24 +3,19 @@
 import asyncio
 from collections.abc import Callable
 
-import structlog
-from pydantic import ValidationError
-
 from activities.waking import Waker
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config
 from cls_controller.api.triggers import Trigger
-from cls_controller.configs.revisions import has_no_work
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.backoff import until_done
-
-log = structlog.get_logger()
 
 
 class ConfigSource:
     def __init__(self, runtime: Runtime, waker: Waker, tasks: asyncio.TaskGroup) -> None:
         self._settings = runtime.settings
+        self._is_behind = runtime.configs.is_behind
         self._waker = waker
         self._tasks = tasks
         self._configs: dict[str, Config] = {}
@@ -43,18 +38,15 @@ class ConfigSource:
         known = self._configs.pop(config_name, None)
         needs_rollout = True
         if body:
-            try:
-                config = self._configs[config_name] = Config.model_validate(body)
-            except ValidationError:
-                log.warning("config passed over, as its status was not written by this controller", config=config_name)
-                return
+            config = self._configs[config_name] = Config.model_validate(body)
             # A rollout's own status writes change neither of these.
             edited = not known or (known.generation, known.metadata["uid"]) != (
                 config.generation,
                 config.metadata["uid"],
             )
             aborted = config.abort_asked and not (known and known.abort_asked)
-            needs_rollout = aborted or (edited and (config.needs_rollout or has_no_work(config.spec)))
+            status_lost = bool(known and known.status.observed_generation and not config.status.observed_generation)
+            needs_rollout = aborted or status_lost or (edited and self._is_behind(config))
         if needs_rollout:
             self._tasks.create_task(until_done(lambda: self._waker.roll_out(config_name)))
         self._update_loaded()
@@ -62,7 +54,7 @@ class ConfigSource:
     def _update_loaded(self) -> None:
         self.on_change()
         statuses = [config.status for config in self._configs.values()]
-        judged = self.watch.synced.is_set() and all(status.phase for status in statuses)
+        judged = self.watch.synced.is_set() and all(status.phase or status.revision for status in statuses)
         if judged and any(status.revision for status in statuses):
             self.loaded.set()
         else:

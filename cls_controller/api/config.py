@@ -1,6 +1,6 @@
 """The ControllerConfig: what people write. The original's aliases are translated here, once."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -8,6 +8,7 @@ from cls_controller.api.base import GROUP, Json, Model, dig
 from cls_controller.api.lookup_specs import Lookup, YttRequest
 from cls_controller.api.reports import Condition
 from cls_controller.api.staging import ABORT, RolloutSpec, Staging, StagingState
+from cls_controller.api.stored_status import copied_status, is_foreign, salvaged
 from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.templating import EngineName
 from cls_controller.api.triggers import Trigger
@@ -196,6 +197,17 @@ class Config(Model):
     metadata: Json
     spec: Json = {}
     status: ConfigStatus = ConfigStatus()
+    displaced: bool = False
+    """The stored status is the original controller's, so `status` comes from our copy, if there is one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _reads_any_status(cls, body: Any) -> Any:
+        if not isinstance(body, dict) or isinstance(status := body.get("status"), ConfigStatus):
+            return body
+        displaced = is_foreign(status)
+        status = copied_status(body["metadata"]) if displaced else status
+        return {**body, "status": salvaged(ConfigStatus, status, body), "displaced": displaced}
 
     @property
     def name(self) -> str:

@@ -49,7 +49,7 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     valid = Condition(type="Valid", status=str(status.phase == "Valid"), reason=status.phase, message=status.message)
     status.conditions = with_times([valid], status.conditions, utc_now())
 
-    wanted = _for_everyone(config, status)
+    wanted = _for_everyone(runtime, config, status)
     news = not status.rollout or status.rollout.of != wanted or (was_staged and not status.staging)
     if (status.revision or config.deleting) and news:
         status.rollout = RolloutStatus(phase="Waking", of=wanted)
@@ -94,7 +94,7 @@ async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     staging = move.staging
     status = config.status.model_copy(update={"staging": staging})
     status = status if staging else completing(status)
-    status.rollout = RolloutStatus(phase=staging.state if staging else "Introducing", of=_for_everyone(config, status))
+    status.rollout = RolloutStatus(phase=staging.state if staging else "Introducing", of=_for_everyone(runtime, config, status))
     await runtime.configs.set_status(config, status)
     for instance in move.wake:
         spec = instance.spec
@@ -114,9 +114,10 @@ async def release(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     return state.then(None, summary="the config and its objects are deleted")
 
 
-def _for_everyone(config: Config, status: ConfigStatus) -> str:
+def _for_everyone(runtime: Runtime, config: Config, status: ConfigStatus) -> str:
     """All instances are woken when this changes."""
-    return digest([status.completed_revision, config.paused, config.deleting, config.observes])
+    observing = config.observes or runtime.settings.observe_only
+    return digest([status.completed_revision, config.paused, config.deleting, observing])
 
 
 def _afterwards(config: Config) -> str | None:

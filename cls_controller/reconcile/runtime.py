@@ -123,7 +123,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
         yield Runtime(
             settings=settings,
             home=home,
-            configs=Configs(home, namespace),
+            configs=Configs(home, namespace, observe_only=settings.observe_only),
             revisions=Revisions(home, namespace),
             instances=instances,
             keys=KeyStore(home, namespace, instances),

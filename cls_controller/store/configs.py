@@ -3,16 +3,17 @@
 import math
 from collections.abc import AsyncIterator
 
-from cls_controller.api.base import API_VERSION, GROUP, Json
+from cls_controller.api.base import API_VERSION, GROUP, Json, dig
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.reasons import Reason
+from cls_controller.api.stored_status import STATUS_COPY, copy_of
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.program import Program
-from cls_controller.configs.revisions import Revision
+from cls_controller.configs.revisions import Revision, has_no_work
 from cls_controller.kube.client import MERGE, METADATA_LIST, ApiError, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.finalizers import set_finalizers
@@ -27,9 +28,10 @@ MAX_COMPILED = 256
 
 
 class Configs:
-    def __init__(self, client: KubeClient, namespace: str) -> None:
+    def __init__(self, client: KubeClient, namespace: str, *, observe_only: bool = False) -> None:
         self._client = client
         self._namespace = namespace
+        self._observe_only = observe_only
         self.path = CONFIGS.path(namespace)
 
     async def get(self, name: str) -> Config | None:
@@ -39,8 +41,20 @@ class Configs:
     async def all(self) -> list[Config]:
         return [Config.model_validate(body) async for body in self._client.items(self.path)]
 
+    def is_behind(self, config: Config) -> bool:
+        """Whether a rollout may have something to do for it."""
+        return config.needs_rollout or has_no_work(config.spec) or (config.displaced and not self._observes(config))
+
+    def _observes(self, config: Config) -> bool:
+        return self._observe_only or config.observes
+
     async def set_status(self, config: Config, status: ConfigStatus) -> None:
-        if status != config.status:
+        """While we only observe, a status of the original's stays: it would write it again at once."""
+        changed = status != config.status
+        if changed and (config.displaced or dig(config.metadata, "annotations", STATUS_COPY)):
+            await self._copy_status(config, status)
+        due = not self._observes(config) if config.displaced else changed
+        if due:
             body = {
                 "apiVersion": API_VERSION,
                 "kind": CONFIGS.kind,
@@ -49,7 +63,14 @@ class Configs:
             }
             path = f"{CONFIGS.path(self._namespace, config.name)}/status"
             config.metadata = (await self._client.request("PUT", path, body))["metadata"]
-            config.status = status
+            config.displaced = False
+        config.status = status
+
+    async def _copy_status(self, config: Config, status: ConfigStatus) -> None:
+        annotations = {STATUS_COPY: copy_of(config.metadata, status.wire())}
+        patch = {"metadata": {"resourceVersion": config.metadata["resourceVersion"], "annotations": annotations}}
+        path = CONFIGS.path(self._namespace, config.name)
+        config.metadata = (await self._client.request("PATCH", path, patch, content_type=MERGE))["metadata"]
 
     async def annotate(self, config: Config, key: str, value: str) -> None:
         patch = {"metadata": {"annotations": {key: value}}}
