@@ -94,7 +94,9 @@ async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     staging = move.staging
     status = config.status.model_copy(update={"staging": staging})
     status = status if staging else completing(status)
-    status.rollout = RolloutStatus(phase=staging.state if staging else "Introducing", of=_for_everyone(runtime, config, status))
+    status.rollout = RolloutStatus(
+        phase=staging.state if staging else "Introducing", of=_for_everyone(runtime, config, status)
+    )
     await runtime.configs.set_status(config, status)
     for instance in move.wake:
         spec = instance.spec
