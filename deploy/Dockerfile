@@ -7,13 +7,19 @@ RUN CGO_ENABLED=0 go install -ldflags="-s -w -X carvel.dev/ytt/pkg/version.Versi
 
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /src
+# Dependencies come first, so that a change of the source reuses their layer. Only the local stack needs py-rattler.
+COPY pyproject.toml constraints.txt ./
+RUN python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" \
+      | grep -v '^py-rattler' > requirements.txt \
+    && python -m venv /opt/cls \
+    && /opt/cls/bin/pip install --no-cache-dir --compile --constraint constraints.txt --requirement requirements.txt
 COPY . .
-# Only the local stack needs py-rattler.
-RUN python -m venv /opt/cls \
-    && /opt/cls/bin/pip install --no-cache-dir --constraint constraints.txt . \
-    && /opt/cls/bin/pip uninstall --yes py-rattler setuptools pip
+RUN /opt/cls/bin/pip install --no-cache-dir --compile --no-deps . \
+    && /opt/cls/bin/pip uninstall --yes setuptools pip
 
 FROM python:3.11-slim-bookworm
+# The base image has no bytecode, and a read-only Pod would compile the standard library at every start.
+RUN python -m compileall -q -x '/(site-packages|tests?)/' "$(python -c "import sysconfig; print(sysconfig.get_path('stdlib'))")"
 COPY --from=ytt /go/bin/ytt /usr/local/bin/ytt
 COPY --from=build /opt/cls /opt/cls
 # It writes only to /tmp, so the root filesystem can be read-only.
