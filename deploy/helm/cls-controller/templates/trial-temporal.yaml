@@ -35,6 +35,8 @@ spec:
             - --search-attribute=ClsOrganization=Keyword
           env:
             - {name: HOME, value: /tmp}
+            # The image has no passwd entry for our UID, and without one the server needs USER to start.
+            - {name: USER, value: temporal}
             - {name: TEMPORAL_VERSION_CHECK_DISABLED, value: "1"}
           ports:
             - {name: grpc, containerPort: 7233}
