@@ -17,7 +17,7 @@ done; \
 "$$python" -m venv $(1) >/dev/null || { echo "$$python cannot make a virtual environment; install its venv module (python3-venv on Debian and Ubuntu)." >&2; exit 1; }
 endef
 
-.PHONY: help demo dev test test-e2e test-scaled fuzz lint bench chaos tools go-tools constraints clean
+.PHONY: help demo dev test test-e2e test-pods test-scaled fuzz lint bench chaos tools go-tools constraints clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,6 +34,10 @@ test: tools go-tools ## Run the tests; pass more to pytest with ARGS="..."
 
 test-e2e: tools go-tools ## Run only the tests of the whole product and of its installation
 	$(PYTEST) tests/e2e tests/deploy $(ARGS)
+
+test-pods: tools ## Install into the current kube context, which has IMG loaded, and test the real Pods
+	$(call need,kubectl helm)
+	IMG=$(IMG) $(BIN)/pytest --timeout 900 tests/pods $(ARGS)
 
 test-scaled: tools go-tools ## Run the tests with three workers that remember nothing between steps
 	TEST_WORKERS=3 MEMO_SIZE=0 $(PYTEST) $(ARGS)

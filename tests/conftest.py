@@ -18,6 +18,8 @@ from clsctl.devstack.temporal import Temporal
 from clsctl.interpreter import collect_seldom
 
 pytest_plugins = ["tests.support.fixtures"]
+# They install into the current kube context, so only `make test-pods` runs them.
+collect_ignore = ["pods"]
 
 # Google's clients would otherwise look for credentials at the metadata address.
 os.environ["NO_GCE_CHECK"] = "true"
