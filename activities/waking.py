@@ -16,7 +16,7 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import TransientError
 from cls_controller.api.passes import Cause, Hint
 from cls_controller.api.reasons import Reason
-from cls_controller.api.refs import InstanceRef
+from cls_controller.api.refs import FULL_ID, InstanceRef, fit_id
 from cls_controller.api.settings import Settings
 from cls_controller.wire.buckets import TokenBuckets
 from cls_controller.wire.tracing import span, traceparent
@@ -71,11 +71,14 @@ class Waker:
         organization: str | None = None,
     ) -> None:
         searchable = self._searchable
+        full_id = self._settings.prefixed(path)
+        workflow_id = fit_id(full_id)
         try:
             await self._client.start_workflow(
                 workflow,
                 args=arguments,
-                id=self._settings.prefixed(path),
+                id=workflow_id,
+                memo=None if workflow_id == full_id else {FULL_ID: full_id},
                 task_queue=self._settings.task_queue,
                 start_signal="reconcile",
                 start_signal_args=signal,

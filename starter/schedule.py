@@ -18,11 +18,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.waking import RPC_TIMEOUT
 from cls_controller.api.errors import SetupError
+from cls_controller.api.refs import MAX_TEMPORAL_ID, fit_id
 from cls_controller.api.settings import Settings
 
 log = structlog.get_logger()
 TIME_LIMIT = timedelta(minutes=45)
 _HOME = "homeCluster"
+# Temporal runs a Schedule as a workflow with this prefix. The time that it appends to each sweep's id is shorter.
+_MAX_ID = MAX_TEMPORAL_ID - len("temporal-sys-scheduler:")
 
 
 class SweepSchedule:
@@ -30,7 +33,7 @@ class SweepSchedule:
         self._client = client
         self._settings = settings
         self._home = home
-        self._id = f"{settings.scope}/sweep"
+        self._id = fit_id(f"{settings.scope}/sweep", _MAX_ID)
 
     async def check(self) -> ScheduleDescription | None:
         """Workflow ids collide across task queues, so two home clusters must never share a prefix."""

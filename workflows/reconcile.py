@@ -12,7 +12,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import CommandName, Hint, Inbox, Outcome, Pass, StepName
 from cls_controller.api.reasons import Reason
-from cls_controller.api.refs import InstanceRef
+from cls_controller.api.refs import FULL_ID, InstanceRef
 from cls_controller.reconcile.placement import is_local
 from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
@@ -51,7 +51,7 @@ class Reconcile:
     @workflow.run
     async def run(self, *arguments: object) -> Json:
         """Pass and wait until the instance is settled."""
-        ref = InstanceRef.from_workflow_id(workflow.info().workflow_id)
+        ref = InstanceRef.from_workflow_id(workflow.info().workflow_id, workflow.memo_value(FULL_ID, None))
         if ref is None:
             problem = "the workflow id is not <config namespace>/<config name>/<kind>/<subject id>"
             raise ApplicationError(problem, type="BadWorkflowId", non_retryable=True)

@@ -11,6 +11,18 @@ _WORKFLOW_ID = re.compile(r"(?:[^/]+/)?([a-z0-9-]+)/([a-z0-9][a-z0-9.-]*)/([A-Za
 MAX_ORGANIZATION = 253
 _ORGANIZATION = re.compile(rf"([A-Za-z0-9]([A-Za-z0-9._-]{{0,{MAX_ORGANIZATION - 2}}}[A-Za-z0-9])?)?")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+MAX_TEMPORAL_ID = 255
+"""Temporal accepts 1000 characters, but its PostgreSQL and MySQL columns hold no more than this."""
+FULL_ID = "fullWorkflowId"
+"""The memo of a run whose id was shortened."""
+
+
+def fit_id(full: str, limit: int = MAX_TEMPORAL_ID) -> str:
+    """A workflow id, Schedule id or task queue that Temporal can store. A long one has a digest for its middle."""
+    if len(full) <= limit:
+        return full
+    end = f"~{digest(full)}~{full[-60:]}"
+    return full[: limit - len(end)] + end
 
 
 def is_subject_id(text: str) -> bool:
@@ -76,8 +88,9 @@ class InstanceRef(Frozen):
     subject: SubjectRef
 
     @classmethod
-    def from_workflow_id(cls, workflow_id: str) -> Self | None:
-        match = _WORKFLOW_ID.fullmatch(workflow_id)
+    def from_workflow_id(cls, workflow_id: str, full: object = None) -> Self | None:
+        """`full` is the run's memo. It counts only if it shortens to the id, so that an instance has one run."""
+        match = _WORKFLOW_ID.fullmatch(full if isinstance(full, str) and fit_id(full) == workflow_id else workflow_id)
         if not match or not is_subject_id(match[4]):
             return None
         namespace, config, kind, subject_id = match.groups()
@@ -85,7 +98,7 @@ class InstanceRef(Frozen):
 
     @property
     def path(self) -> str:
-        """The workflow id, without the installation's prefix."""
+        """The workflow id, without the installation's prefix and before `fit_id`."""
         return f"{self.namespace}/{self.config}/{self.subject.kind}/{self.subject.id}"
 
     @property

@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cls_controller.api.errors import SetupError
+from cls_controller.api.refs import fit_id
 from cls_controller.api.written import parse_duration
 
 
@@ -205,7 +206,7 @@ class Settings(BaseSettings):
 
     @property
     def task_queue(self) -> str:
-        return f"{self.scope}/cls-controller"
+        return fit_id(f"{self.scope}/cls-controller")
 
     def prefixed(self, name: str) -> str:
         return f"{self.installation}/{name}" if self.installation else name

@@ -5,6 +5,7 @@ from contextlib import suppress
 from cls_controller.api.errors import ControllerError, Interruption
 from cls_controller.api.explanations import Explanation, Gate, ResourceState
 from cls_controller.api.instance import Instance
+from cls_controller.api.refs import fit_id
 from cls_controller.api.subjects import Present
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.outcomes.phases import shorten
@@ -26,7 +27,7 @@ async def explain(runtime: Runtime, instance: Instance) -> Explanation:
     # If it is missing, building the context fails in the same way, and that error is shown.
     with suppress(ControllerError):
         program = await runtime.revisions.program(revision) if revision else None
-    explanation = as_recorded(instance, config, program, runtime.settings.prefixed(instance.ref.path))
+    explanation = as_recorded(instance, config, program, fit_id(runtime.settings.prefixed(instance.ref.path)))
     record = Record(runtime, instance.model_copy(deep=True))
     try:
         subject = await record.read_subject()
