@@ -103,5 +103,7 @@ def _container_status(pod):
 
 
 def _log(pod, *flags):
-    done = subprocess.run(["kubectl", "logs", "-n", NAMESPACE, pod, "--tail=40", *flags], capture_output=True, text=True)
+    done = subprocess.run(
+        ["kubectl", "logs", "-n", NAMESPACE, pod, "--tail=40", *flags], capture_output=True, text=True
+    )
     return done.stdout + done.stderr

@@ -27,7 +27,9 @@ async def relayed(port):
 
     async def join(reader, writer):
         inner_reader, inner_writer = await asyncio.open_connection(LOOPBACK, port)
-        await asyncio.gather(_copy(reader, inner_writer), _copy(inner_reader, writer))
+        # Python 3.11 logs a traceback for a handler that is cancelled, as those of open connections are at the end.
+        with suppress(asyncio.CancelledError):
+            await asyncio.gather(_copy(reader, inner_writer), _copy(inner_reader, writer))
 
     server = await asyncio.start_server(join, address_facing_the_node(), 0)
     try:

@@ -9,6 +9,7 @@ import yaml
 
 from cls_controller.api.base import API_VERSION
 from clsctl.devstack.backend import CLUSTER_TOPIC, Backend
+from clsctl.devstack.processes import LOOPBACK
 from deploy.generate import ROOT
 from deploy.tools import DEPLOY, RELEASE, ensure_cue
 from tests.deploy.helpers import example
@@ -101,7 +102,7 @@ async def outside(unused_cluster, emulator, second_kubernetes):
         }
         flat = kubectl("--kubeconfig", second_kubernetes.kubeconfig, "config", "view", "--minify", "--flatten")
         kubeconfig = yaml.safe_load(flat)
-        kubeconfig["clusters"][0]["cluster"] |= {"server": f"https://{remote_at}", "tls-server-name": "localhost"}
+        kubeconfig["clusters"][0]["cluster"] |= {"server": f"https://{remote_at}", "tls-server-name": LOOPBACK}
         yield backend, values, yaml.safe_dump(kubeconfig)
 
 
@@ -147,11 +148,13 @@ async def test_r1_helm_installs_serves_upgrades_and_cleans_up(pods, outside, sec
 
     def is_reported_ready(name):
         conditions = (backend.report(cluster["id"], name) or {}).get("conditions") or []
-        return ("Ready", "True") in [(each["type"], each["status"]) for each in conditions]
+        return ("Available", "True") in [(each["type"], each["status"]) for each in conditions]
 
     await pods.until(lambda: is_reported_ready("remote"), "the remote target's report")
     async with second_kubernetes.client() as remote:
-        assert (await remote.get("/api/v1/namespaces/default/configmaps/alpha-settings"))["data"] == {"cluster": "alpha"}
+        assert (await remote.get("/api/v1/namespaces/default/configmaps/alpha-settings"))["data"] == {
+            "cluster": "alpha"
+        }
     (held,) = await pods.until(lambda: get("pods", "-l", "job-name=greet", namespace=WORKLOADS), "the Job's Pod")
     workflow_id = f"{NAMESPACE}/greet/cluster/{cluster['id']}"
     run, state = latest_run(workflow_id)
