@@ -24,7 +24,17 @@ NEEDS = {
 
 def test_help_is_the_default_and_lists_every_target():
     listed = {line.split()[1] for line in make(PATH=os.defpath).stdout.splitlines()}
-    others = ["run", "lint", "test", "test-e2e", "test-pods", "test-scaled", "generate", "build-installer", "bundle-set-image"]
+    others = [
+        "run",
+        "lint",
+        "test",
+        "test-e2e",
+        "test-pods",
+        "test-scaled",
+        "generate",
+        "build-installer",
+        "bundle-set-image",
+    ]
     assert {*others, *(target for targets in NEEDS.values() for target in targets)} <= listed
 
 

@@ -45,7 +45,8 @@ class Pods:
     def __init__(self, record):
         self._record = record
         with record.open("w") as file:
-            path = f"/api/v1/namespaces/{NAMESPACE}/pods?watch=true&timeoutSeconds=3600"
+            # With no version, the watch fails unless the API server's cache has just seen a Pod change.
+            path = f"/api/v1/namespaces/{NAMESPACE}/pods?watch=true&resourceVersion=0&timeoutSeconds=3600"
             self._watch = subprocess.Popen(["kubectl", "get", "--raw", path], stdout=file)
 
     def close(self):
