@@ -138,7 +138,8 @@ class Reconcile:
         return result
 
     async def _wait(self, state: Pass) -> None:
-        seconds = backoff(self._outcome.phase, self._waits, state.watched, state.retry_after)
+        at_least = max(state.retry_after, self._outcome.retry_after)
+        seconds = backoff(self._outcome.phase, self._waits, state.watched, at_least)
         seconds = min(seconds, (state.recheck_within or 3600) + 0.5)
         with suppress(TimeoutError):
             await workflow.wait_condition(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 from cls_controller.api.reasons import Reason
 
@@ -19,6 +20,8 @@ class ControllerError(Exception):
     """
 
     reason = Reason.ERROR
+    retry_after: float | None = None
+    """Seconds that the server asked us to wait."""
 
     def __init__(self, problem: str, *, fix: str = "", reason: Reason | None = None, detail: str = "") -> None:
         super().__init__(problem)
@@ -51,6 +54,12 @@ class TransientError(ControllerError):
     """Trying again may work."""
 
     reason = Reason.UNAVAILABLE
+
+    def again(self, retry_after: float | None) -> Self:
+        """A copy. Passes cannot share an error, since each writes its own resource's name on it."""
+        copy = type(self).__new__(type(self), *self.args)
+        vars(copy).update(vars(self), retry_after=retry_after)
+        return copy
 
 
 class Interruption(TransientError):

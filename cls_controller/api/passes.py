@@ -100,6 +100,8 @@ class Outcome(Frozen):
     fix: str = ""
     """The end of that sentence, where it says what to do."""
     resource: str = ""
+    retry_after: float = 0
+    """Seconds that a server asked us to wait."""
 
 
 class Pass(Frozen):

@@ -154,6 +154,8 @@ class Settings(BaseSettings):
     """How long to poll for a change that an event announced."""
     deletion_wait: Span = timedelta(minutes=2)
     """How long to poll for an announced deletion before concluding that it failed."""
+    error_grace: Span = timedelta(seconds=10)
+    """How long an error that may pass must last before it is reported. The instance shows it at once."""
     enable_watches: bool = True
     """With `false`, only configs are watched."""
     absorb_ticks: bool = True

@@ -1,12 +1,11 @@
 """Requests to one Kubernetes API server, as plain JSON."""
 
 import json
-import os
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 from urllib.parse import urlencode
 
 import aiohttp
@@ -15,6 +14,7 @@ from kubernetes.aio.client.rest import RESTClientObject
 from yarl import URL
 
 from cls_controller.api.base import Json, dig
+from cls_controller.api.digests import digest
 from cls_controller.api.errors import TransientError
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.api.reasons import Reason
@@ -24,12 +24,17 @@ from cls_controller.kube.rbac import missing_rule
 from cls_controller.objects.secrets import REDACTED
 from cls_controller.objects.spellings import MIN_LENGTH
 from cls_controller.wire.calls import calling
+from cls_controller.wire.proxies import proxy_for
+from cls_controller.wire.retry_after import Waits, seconds_asked
 
 APPLY = "application/apply-patch+yaml"
 MERGE = "application/merge-patch+json"
 METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 REQUEST_SECONDS = 10
 PAGE = 200
+MAX_EVENT = 32 * 1024 * 1024
+"""Bytes of one line of a watch. Etcd stores 1.5 MiB by default, and Go's JSON spends up to six bytes on each."""
+MAX_OWN_AUTHORITIES = 10
 
 _VERBS = {"GET": "get, list and watch", "POST": "create", "PUT": "update", "PATCH": "create and patch"}
 
@@ -69,12 +74,6 @@ def timed_out(name: str) -> TransientError:
     return TransientError(f"{name} does not answer in time", fix=fix, reason=Reason.TARGET_TIMEOUT)
 
 
-class Remote(NamedTuple):
-    name: str
-    """Used in messages in place of the address, which comes from a Secret."""
-    tls: ssl.SSLContext
-
-
 Credentials = Callable[[Configuration], Awaitable[None]]
 """Fills in or renews a configuration's credentials."""
 
@@ -87,23 +86,37 @@ class KubeClient:
         configuration: Configuration,
         renew: Credentials | None = None,
         seconds: float = REQUEST_SECONDS,
-        remote: Remote | None = None,
+        remote: str = "",
+        *,
+        tls: ssl.SSLContext | None = None,
+        headers: Sequence[tuple[str, str]] = (),
     ) -> None:
-        # Looking for proxies and .netrc costs a thread hop for each request.
+        """`remote` names a cluster in messages in place of its address, which comes from a Secret."""
         configuration.client_session_kwargs = {
-            "trust_env": any(os.environ.get(name) for name in ("HTTPS_PROXY", "https_proxy")),
+            "trust_env": False,
+            "headers": headers,
             "middlewares": (_refuse_redirects,) if remote else (),
         }
         configuration.connection_pool_maxsize = 0
+        self.host = str(configuration.host).rstrip("/")
+        self.name = remote or f"the API server at {self.host}"
+        configuration.proxy = configuration.proxy or proxy_for(self.host)
         self._configuration = configuration
         self._renew = renew
         self._seconds = seconds
         self._remote = remote
+        self._waits = Waits()
         self._rest = RESTClientObject(configuration)
-        if remote:
-            self._rest.ssl_context = remote.tls
-        self.host = str(configuration.host).rstrip("/")
-        self.name = remote.name if remote else f"the API server at {self.host}"
+        if tls:
+            self._rest.ssl_context = tls
+
+    @property
+    def address_digest(self) -> str:
+        """Of all that says which server this is: its address and name, and the CAs that may vouch for it."""
+        authorities = sorted(each.hex() for each in self._rest.ssl_context.get_ca_certs(binary_form=True))
+        # The system's roots change with every update, and say nothing about the server.
+        own = authorities if len(authorities) <= MAX_OWN_AUTHORITIES else []
+        return digest([self.host, self._configuration.tls_server_name, own])
 
     @cached_property
     def discovery(self) -> Discovery:
@@ -175,7 +188,7 @@ class KubeClient:
 
     async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:
         async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
-            async for line in response.content:
+            async for line in _lines(response.content.iter_any(), path):
                 if (event := _parsed(line, listing=True)) is None:
                     raise TransientError(f"the watch of {path} was cut off", reason=Reason.API_ERROR)
                 yield event
@@ -186,14 +199,8 @@ class KubeClient:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         url = URL(f"{self.host}{path}?{urlencode(query)}" if query else f"{self.host}{path}", encoded=True)
         try:
-            response = await self._send(method, url, headers, body, seconds)
-            if response.status == 401 and self._renew:
-                response.close()
-                await self._renew(self._configuration)
-                response = await self._send(method, url, headers, body, seconds)
-            async with response:
-                if response.status >= 300:
-                    raise ApiError(method, path, response.status, await _status(response))
+            accepted = partial(self._accepted, method, path, url, headers, body, seconds)
+            async with await self._waits.honouring((method, path), accepted) as response:
                 yield response
         except aiohttp.ClientConnectorCertificateError:
             fix = "give the CA that signed the server's certificate, and an address that the certificate names"
@@ -206,6 +213,20 @@ class KubeClient:
             raise TransientError(
                 problem, fix="check that it runs and can be reached", reason=Reason.API_CLIENT_UNAVAILABLE
             ) from None
+
+    async def _accepted(
+        self, method: str, path: str, url: URL, headers: Json, body: Any, seconds: float
+    ) -> aiohttp.ClientResponse:
+        response = await self._send(method, url, headers, body, seconds)
+        if response.status == 401 and self._renew:
+            response.close()
+            await self._renew(self._configuration)
+            response = await self._send(method, url, headers, body, seconds)
+        if response.status < 300:
+            return response
+        async with response:
+            error = ApiError(method, path, response.status, await _status(response))
+        raise error.again(seconds_asked(response.status, response.headers.get("Retry-After")))
 
     async def _send(self, method: str, url: URL, headers: Json, body: Any, seconds: float) -> aiohttp.ClientResponse:
         headers = {**headers, "User-Agent": "cls-controller"}
@@ -224,6 +245,22 @@ class KubeClient:
 async def cluster_identity(client: KubeClient) -> str:
     """The UID of kube-system, which is made with the cluster and cannot be deleted."""
     return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+
+
+async def _lines(chunks: AsyncIterator[bytes], path: str) -> AsyncIterator[bytes]:
+    """Looks at each byte once. aiohttp's own reader gives up at 4 MiB."""
+    line = bytearray()
+    async for chunk in chunks:
+        for index, piece in enumerate(chunk.split(b"\n")):
+            if index:
+                yield bytes(line)
+                line.clear()
+            line += piece
+            if len(line) > MAX_EVENT:
+                problem = f"an event in the watch of {path} is over {MAX_EVENT // 2**20} MiB"
+                raise TransientError(problem, fix="shrink the object", reason=Reason.API_ERROR)
+    if line:
+        yield bytes(line)
 
 
 async def _refuse_redirects(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

@@ -37,7 +37,10 @@ def outcome_of(error: ControllerError) -> Outcome:
     phase = next((phase for kind, phase in phases.items() if isinstance(error, kind)), Phase.RETRYING)
     summary = f"resource {error.resource}: {error}" if error.resource else str(error)
     summary, fix = shorten(summary, MAX_SUMMARY), shorten(error.fix, MAX_SUMMARY)
-    return Outcome(phase=phase, reason=error.reason, summary=summary, fix=fix, resource=error.resource)
+    wait = round(error.retry_after or 0, 2)
+    return Outcome(
+        phase=phase, reason=error.reason, summary=summary, fix=fix, resource=error.resource, retry_after=wait
+    )
 
 
 def message_of(outcome: Outcome, detail: str) -> str:

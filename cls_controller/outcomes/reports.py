@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from cls_controller.api.base import whole_seconds
-from cls_controller.api.instance import Phase, SentReport
+from cls_controller.api.instance import InstanceStatus, Phase, SentReport
 from cls_controller.api.passes import Outcome
 from cls_controller.api.reasons import Reason
 from cls_controller.api.reports import Condition, Report, ReportedError
@@ -109,6 +109,25 @@ def error_for(standing: Standing, *, defines_available: bool) -> ReportedError |
             user_actionable=True,
         )
     return None
+
+
+def withheld_until(status: InstanceStatus, outcome: Outcome, grace: timedelta, now: datetime) -> datetime | None:
+    """While an error may still pass, our last report stands: one `last_error` takes a cluster out of Ready.
+
+    `status` is as the previous pass left it. None if the outcome is to be reported now.
+    """
+    if not _may_pass(outcome.phase, outcome.reason):
+        return None
+    began = status.since if status.since and _may_pass(status.phase, status.reason) else now
+    if now >= began + grace:
+        return None
+    # Asking again before the server allows it would not show whether the error has passed.
+    return max(began + grace, now + timedelta(seconds=outcome.retry_after))
+
+
+def _may_pass(phase: Phase, reason: str) -> bool:
+    """Losing a race for an object counts as waiting, but it would turn the conditions False all the same."""
+    return phase == Phase.RETRYING or (phase == Phase.PROGRESSING and reason == Reason.CONFLICT)
 
 
 def with_times(conditions: Sequence[Condition], before: Sequence[Condition], now: datetime) -> list[Condition]:

@@ -20,9 +20,9 @@ async def report(runtime: World, state: Pass) -> Pass:
     assessment = runtime.memo.take(state, Assessment) or await assess(await Context.resume(runtime, state), state)
     context, outcome, detail = assessment.context, assessment.outcome, assessment.detail
     status, program = context.status, context.program
-    resend = None
+    resend = reports.withheld_until(status, outcome, runtime.settings.error_grace, context.now)
     try:
-        resend = await _send(context, assessment.report, outcome.phase)
+        resend = resend or await _send(context, assessment.report, outcome.phase)
     except Interruption:
         raise
     except ControllerError as error:

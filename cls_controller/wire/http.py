@@ -1,5 +1,6 @@
 """Fetching over HTTP, with a cap on the size of the answer."""
 
+import ssl
 from collections.abc import AsyncIterable, Container
 from contextlib import aclosing
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -7,17 +8,44 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from cls_controller.wire.proxies import proxy_for
+from cls_controller.wire.retry_after import seconds_asked
+
 
 class Fetched(NamedTuple):
     status: int
     body: bytes | None
     """None if it is larger than the cap."""
     redirect: httpx.Request | None
+    retry_after: float | None = None
 
 
-def http_client(**options: Any) -> httpx.AsyncClient:
+class _Routes(httpx.AsyncBaseTransport):
+    """Sends each request directly or through its proxy. With a transport, httpx reads no proxy variables itself."""
+
+    def __init__(self, verify: ssl.SSLContext | bool, direct: bool) -> None:
+        self._tls = httpx.create_ssl_context(verify)
+        self._direct = direct
+        self._by_proxy: dict[str | None, httpx.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            proxy = None if self._direct else proxy_for(str(request.url))
+        except ValueError:
+            raise httpx.InvalidURL("the port is out of range") from None
+        if proxy not in self._by_proxy:
+            self._by_proxy[proxy] = httpx.AsyncHTTPTransport(verify=self._tls, proxy=proxy)
+        return await self._by_proxy[proxy].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for transport in self._by_proxy.values():
+            await transport.aclose()
+
+
+def http_client(*, verify: ssl.SSLContext | bool = True, direct: bool = False, **options: Any) -> httpx.AsyncClient:
     # It keeps no cookies: one instance's must not travel with another's request.
-    client = httpx.AsyncClient(cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])), **options)
+    cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    client = httpx.AsyncClient(cookies=cookies, transport=_Routes(verify, direct), **options)
     # A compressed answer could grow past any cap within one chunk.
     client.headers["Accept-Encoding"] = "identity"
     return client
@@ -29,7 +57,8 @@ async def fetch(
     """Follows no redirect and decompresses nothing. The body is empty unless the status is in `with_body`."""
     async with aclosing(await client.send(request, stream=True)) as response:
         body = await read_capped(response.aiter_raw(), max_bytes) if response.status_code in with_body else b""
-    return Fetched(response.status_code, body, response.next_request)
+    wait = seconds_asked(response.status_code, response.headers.get("Retry-After"))
+    return Fetched(response.status_code, body, response.next_request, wait)
 
 
 async def read_capped(chunks: AsyncIterable[bytes], max_bytes: int) -> bytes | None:

@@ -1,4 +1,4 @@
-"""The TLS context for a server whose CA and client certificate come from a Secret."""
+"""The TLS context for a server whose CA and client certificate come from a Secret or a kubeconfig."""
 
 import os
 import ssl
@@ -28,13 +28,21 @@ def tls_context(authority: bytes | None = None, key_pair: tuple[bytes, bytes] | 
     # As in Go: any given certificate is an anchor, an intermediate too, and it may lack optional extensions.
     context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
     if key_pair:
-        with _private_path(key_pair[0]) as certificate, _private_path(key_pair[1]) as key:
-            try:
-                # Without a password, OpenSSL would ask the terminal for one.
-                context.load_cert_chain(certificate, key, password="")
-            except ssl.SSLError:
-                raise BadKeyPair from None
+        load_key_pair(context, key_pair)
     return context
+
+
+def load_key_pair(context: ssl.SSLContext, key_pair: tuple[bytes, bytes]) -> None:
+    with _private_path(key_pair[0]) as certificate, _private_path(key_pair[1]) as key:
+        try:
+            # Without a password, OpenSSL would ask the terminal for one.
+            context.load_cert_chain(certificate, key, password="")
+        except ssl.SSLError:
+            raise BadKeyPair from None
+
+
+def trust_anyone(context: ssl.SSLContext) -> None:
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
 
 
 @contextmanager

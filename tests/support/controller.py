@@ -46,6 +46,7 @@ class Controller:
             "API_BASE_URL": self.world.backend.url,
             "PUSH_ADDR": self.push_addr,
             "METRICS_ADDR": "0",
+            "ERROR_GRACE": "0s",
             "PROBE_ADDR": f"127.0.0.1:{free_port()}",
             **changes,
         }

@@ -67,7 +67,7 @@ class World:
 
     def settings(self, **changes):
         fixed = {"config_namespace": self.namespace, "api_base_url": self.backend.url}
-        return Settings(**{**fixed, "metrics_addr": "", "probe_addr": "", **changes})
+        return Settings(**{**fixed, "metrics_addr": "", "probe_addr": "", "error_grace": "0s", **changes})
 
     def path(self, plural, name="", namespace=None):
         base = _PATHS.get(plural, "/api/v1")

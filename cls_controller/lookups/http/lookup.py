@@ -17,6 +17,7 @@ from cls_controller.api.written import parse_duration
 from cls_controller.wire.cache import Cache
 from cls_controller.wire.calls import calling
 from cls_controller.wire.http import fetch, http_client
+from cls_controller.wire.retry_after import Waits
 
 ANSWERS_KEPT = 256
 MAX_REDIRECTS = 3
@@ -35,6 +36,7 @@ class HttpLookups:
         self._seconds = timeout.total_seconds()
         self._max_bytes = max_bytes
         self._answers: Cache[Any] = Cache(ANSWERS_KEPT)
+        self._waits = Waits()
         self._http: httpx.AsyncClient | None = None
 
     async def close(self) -> None:
@@ -57,7 +59,8 @@ class HttpLookups:
         try:
             # One deadline for the whole download: with a timeout for each read, a slow server could go on for ever.
             async with asyncio.timeout(self._seconds):
-                data = await self._download(url, headers)
+                question = (url, *sorted(headers.items()))
+                data = await self._waits.honouring(question, lambda: self._download(url, headers))
         except TimeoutError:
             problem = f"gave no whole answer within {self._seconds:g}s"
             raise _failure(url, problem, "check the server, or raise LOOKUP_TIMEOUT") from None
@@ -77,7 +80,7 @@ class HttpLookups:
         request = self._http.build_request("GET", url, headers=headers)
         for _ in range(MAX_REDIRECTS + 1):
             with calling("lookup", "GET") as call:
-                status, body, redirect = await fetch(self._http, request, self._max_bytes)
+                status, body, redirect, wait = await fetch(self._http, request, self._max_bytes)
                 call.answered(status)
             if body is None:
                 problem = f"answered with more than {self._max_bytes} bytes"
@@ -85,7 +88,7 @@ class HttpLookups:
             if status == 200:
                 return body
             if redirect is None:
-                raise _failure(url, f"answered {status}", "check the URL and the headers")
+                raise _failure(url, f"answered {status}", "check the URL and the headers").again(wait)
             if _origin(redirect.url) != _origin(url):
                 raise _failure(url, "redirects to another host, port or scheme", "write the final URL in the config")
             request = redirect

@@ -11,11 +11,13 @@ from cls_controller.api.reasons import Reason
 from cls_controller.lookups.sources.archives import MIB, ArchiveLimits
 from cls_controller.lookups.sources.artifacts import Artifact
 from cls_controller.wire.http import fetch, http_client
+from cls_controller.wire.retry_after import Waits
 from cls_controller.wire.tls import tls_context
 
 DOWNLOAD_SECONDS = 30
 # Loading them takes about 90 ms of CPU.
 _system_roots = cache(tls_context)
+_WAITS = Waits()
 
 
 async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") -> bytes:
@@ -27,17 +29,28 @@ async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") ->
         _ = urlsplit(url).port
         async with (
             asyncio.timeout(DOWNLOAD_SECONDS),
-            http_client(timeout=timeout, verify=_system_roots(), trust_env=False) as client,
+            http_client(timeout=timeout, verify=_system_roots(), direct=_is_in_cluster(url)) as client,
         ):
-            status, archive, _redirect = await fetch(client, client.build_request("GET", url), limits.mebibytes * MIB)
+            archive = await _WAITS.honouring(url, lambda: _get(client, url, limits))
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise _failed(type(error).__name__) from None
-    if status != 200:
-        raise _failed(f"HTTP {status}")
     if archive is None:
         raise limits.too_large()
     artifact.verify(archive)
     return archive
+
+
+async def _get(client: httpx.AsyncClient, url: str, limits: ArchiveLimits) -> bytes | None:
+    fetched = await fetch(client, client.build_request("GET", url), limits.mebibytes * MIB)
+    if fetched.status != 200:
+        raise _failed(f"HTTP {fetched.status}").again(fetched.retry_after)
+    return fetched.body
+
+
+def _is_in_cluster(url: str) -> bool:
+    """No proxy could resolve a Service's name."""
+    labels = (urlsplit(url).hostname or "").split(".")
+    return len(labels) == 1 or "svc" in labels[2:3]
 
 
 def _failed(cause: str) -> TransientError:

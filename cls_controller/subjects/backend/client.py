@@ -3,7 +3,6 @@
 import json
 from collections.abc import AsyncIterator
 from urllib.parse import quote
-from urllib.request import getproxies_environment
 
 import aiohttp
 from yarl import URL
@@ -14,6 +13,8 @@ from cls_controller.api.json_text import TooDeep, read_json
 from cls_controller.api.reasons import Reason
 from cls_controller.wire.calls import calling
 from cls_controller.wire.http import read_capped
+from cls_controller.wire.proxies import proxy_for
+from cls_controller.wire.retry_after import Waits, seconds_asked
 
 REQUEST_SECONDS = 8
 MAX_ANSWER = 16 * 1024 * 1024
@@ -28,12 +29,12 @@ class BackendClient:
 
     def __init__(self, base_url: str, email: str) -> None:
         self._base_url = str(URL(base_url)).rstrip("/")
+        self._proxy = proxy_for(self._base_url)
+        self._waits = Waits()
         self._http = aiohttp.ClientSession(
             headers={"X-User-Email": email, "Content-Type": "application/json"},
             timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            # Looking for proxies costs a thread hop for each request.
-            trust_env=URL(base_url).scheme in getproxies_environment(),
         )
 
     async def close(self) -> None:
@@ -72,11 +73,16 @@ class BackendClient:
             offset += len(listed)
 
     async def _request(self, method: str, path: str, reason: Reason, body: Json | None = None) -> tuple[int, Json]:
+        return await self._waits.honouring((method, path), lambda: self._send(method, path, reason, body))
+
+    async def _send(self, method: str, path: str, reason: Reason, body: Json | None) -> tuple[int, Json]:
         content = json.dumps(body).encode() if body else None
         url = URL(self._base_url + path, encoded=True)
         try:
             with calling("backend", method, path) as call:
-                async with self._http.request(method, url, data=content, allow_redirects=False) as response:
+                async with self._http.request(
+                    method, url, data=content, allow_redirects=False, proxy=self._proxy
+                ) as response:
                     call.answered(response.status)
                     data = await read_capped(response.content.iter_any(), MAX_ANSWER)
                 if data is None:
@@ -85,6 +91,8 @@ class BackendClient:
         except (aiohttp.ClientError, OSError) as error:
             problem = f"the backend does not answer {method} {path} ({type(error).__name__})"
             raise TransientError(problem, fix="check API_BASE_URL, and that the backend runs", reason=reason) from None
+        if (wait := seconds_asked(response.status, response.headers.get("Retry-After"))) is not None:
+            raise _refusal(method, path, response.status, reason).again(wait)
         try:
             answer = read_json(data)
         except TooDeep as error:

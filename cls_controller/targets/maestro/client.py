@@ -133,7 +133,7 @@ class MaestroClient:
         try:
             with calling("maestro", "GET", path) as call:
                 request = self._rest.build_request("GET", path, params=query)
-                code, data, _ = await fetch(self._rest, request, MAX_ANSWER, with_body=(200, 404))
+                code, data, *_ = await fetch(self._rest, request, MAX_ANSWER, with_body=(200, 404))
                 call.answered(code)
         except (httpx.HTTPError, OSError) as error:
             raise _unreachable(url, str(error), type(error).__name__) from None

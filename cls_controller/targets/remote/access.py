@@ -15,6 +15,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
+from cls_controller.kube.credentials import Plugin, is_token
 
 _URL = re.compile(r"https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:/-]*)?")
 _GOOGLES_TOKEN_URIS = ("https://oauth2.googleapis.com/token", "https://accounts.google.com/o/oauth2/token")
@@ -29,15 +30,6 @@ class BadSecret(TransientError):
 @dataclass(frozen=True, repr=False)
 class File:
     path: str
-
-
-@dataclass(frozen=True, repr=False)
-class Plugin:
-    """A kubeconfig's `exec`."""
-
-    command: list[str]
-    environment: dict[str, str]
-    api_version: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +81,7 @@ class Secret:
             raise self.invalid(f"{what} is not base64", "encode the PEM text once") from None
 
     def token(self, text: str) -> str:
-        if not re.fullmatch(r"[!-~]+", text.strip()):
+        if not is_token(text.strip()):
             raise self.invalid("the token is not one word of ASCII", "give the bare token, without Bearer")
         return text.strip()
 

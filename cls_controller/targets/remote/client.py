@@ -4,10 +4,11 @@ import ssl
 
 from kubernetes.aio.client.configuration import Configuration
 
-from cls_controller.kube.client import KubeClient, Remote
+from cls_controller.kube.client import KubeClient
+from cls_controller.kube.credentials import Bearer
 from cls_controller.targets.remote.access import ClusterAccess, File, Secret
-from cls_controller.targets.remote.tokens import Bearer, fetcher, read_file
-from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context
+from cls_controller.targets.remote.tokens import EARLY_SECONDS, fetcher, read_file
+from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context, trust_anyone
 
 
 def remote_client(access: ClusterAccess, secret: Secret, seconds: float) -> KubeClient:
@@ -16,13 +17,13 @@ def remote_client(access: ClusterAccess, secret: Secret, seconds: float) -> Kube
         configuration.proxy = access.proxy
     renew = None
     if not isinstance(access.bearer, str):
-        bearer = Bearer(fetcher(access.bearer, secret, seconds))
+        bearer = Bearer(fetcher(access.bearer, secret, seconds), EARLY_SECONDS)
         configuration.refresh_api_key_hook = bearer.provide  # type: ignore[assignment]
         renew = bearer.discard
     elif access.bearer:
         configuration.api_key["BearerToken"] = f"Bearer {access.bearer}"
-    remote = Remote(f"the cluster of the Secret {secret.name}", _tls(access, secret))
-    return KubeClient(configuration, renew, seconds, remote)
+    remote = f"the cluster of the Secret {secret.name}"
+    return KubeClient(configuration, renew, seconds, remote, tls=_tls(access, secret))
 
 
 def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:
@@ -38,5 +39,5 @@ def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:
         fix = "give a PEM certificate and its own key, unencrypted"
         raise secret.invalid("the client certificate cannot be used", fix) from None
     if not access.verify:
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        trust_anyone(context)
     return context

@@ -5,8 +5,10 @@ from typing import Any
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TextError
 from cls_controller.api.settings import Settings
-from cls_controller.targets.remote.access import ClusterAccess, File, Plugin, Secret
+from cls_controller.kube.credentials import Plugin
+from cls_controller.targets.remote.access import ClusterAccess, File, Secret
 from cls_controller.templates import read_yaml
+from cls_controller.wire.proxies import is_http_url
 
 _FIX = "write it with `kubectl config view --minify --flatten`"
 # Passing over one of these would act as somebody other than the kubeconfig means.
@@ -44,7 +46,7 @@ class _Kubeconfig:
             fix = "give certificate-authority-data, or set ALLOW_INSECURE_TARGETS"
             raise secret.refused("the kubeconfig skips TLS verification", fix)
         proxy = self._field(cluster, "proxy-url", str)
-        if proxy and not proxy.startswith(("http://", "https://")):
+        if proxy and not is_http_url(proxy):
             raise secret.invalid("the kubeconfig's proxy-url is not supported", "use an http or https proxy")
         access = ClusterAccess(
             server=secret.server(self._field(cluster, "server", str), self.settings),
@@ -87,6 +89,9 @@ class _Kubeconfig:
 
     def _bearer(self, user: Json) -> str | File | Plugin:
         plugin, token = self._plugin(self._field(user, "exec", dict)), self._field(user, "token", str)
+        if user.get("client-certificate") or user.get("client-certificate-data"):
+            # As in kubectl, a plugin runs only for a user that has no other credentials.
+            plugin = None
         return self._file(user, "tokenFile") or (token and self.secret.token(token)) or plugin or ""
 
     def _plugin(self, given: Json) -> Plugin | None:
