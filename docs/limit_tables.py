@@ -24,11 +24,12 @@ from cls_controller.rules import paths
 from cls_controller.store import requests
 from cls_controller.subjects.backend import client as backend
 from cls_controller.targets import guard
-from cls_controller.targets.kubernetes import queries
+from cls_controller.targets.kubernetes import following, queries
 from cls_controller.targets.maestro import client as maestro
 from cls_controller.targets.maestro import encoding
 from cls_controller.templates import limits
 from cls_controller.templates.jinja import shapes
+from cls_controller.wire import retry_after
 from clsctl import files
 from starter import events, pubsub, rate_limit, routing, schedule, ticks
 from worker import main as worker
@@ -177,6 +178,13 @@ LIMITS = {
             "Timers find readiness, and sweeps find drift and rotation",
             "`MAX_WATCHES`",
         ),
+        Limit(
+            "Namespaces in which one kind is watched, without cluster-wide rights",
+            f"{following.MAX_NAMESPACES:,}",
+            "Timers find readiness, and sweeps find drift",
+        ),
+        Limit("One event of a watch", _size(kubernetes.MAX_EVENT), "The watch lists again"),
+        Limit("A server's `Retry-After`", _time(retry_after.LONGEST_SECONDS), "The request is tried again"),
         Limit(
             "A resource's manifests for Maestro",
             f"{encoding.MAX_MANIFEST_BYTES:,} bytes",

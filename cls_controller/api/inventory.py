@@ -90,6 +90,14 @@ class Tracked(Frozen):
         return ObjectKey(group_of(self.api_version), self.kind, self.namespace, self.name)
 
 
+PROVISIONAL = "address-"
+"""Starts the identity of a cluster whose kube-system we may not read. Others may know that cluster by another."""
+
+
+def is_provisional(cluster: str) -> bool:
+    return cluster.startswith(PROVISIONAL)
+
+
 class Receipt(Frozen):
     cluster: str = ""
     """The identity of the cluster that holds the objects; empty for the home cluster."""

@@ -143,8 +143,14 @@ class Feed(Protocol):
     def saw(self, namespace: str, name: str, digest: str) -> None:
         """Where a receipt has a handle, that is the name, and the namespace is empty."""
 
-    def listed(self) -> None:
+    def listed(self, namespace: str = "") -> None:
         """All that exists has now been told, so the rest is absent. A target that cannot list never says this."""
+
+    def namespaces(self) -> Collection[str]:
+        """Where objects of this kind are recorded, for a target that may not watch all namespaces."""
+
+    def forget(self, namespace: str = "") -> None:
+        """What was told of this namespace, or of all, is no longer kept up to date."""
 
     def heard(self) -> None:
         """The connection is alive."""
@@ -181,7 +187,9 @@ class Target(Protocol):
     async def search(self, query: Query) -> Answer | None:
         """Metadata only, from the server's cache unless `fresh`. None if the target or the kind cannot be asked."""
 
-    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
+    async def inherited(
+        self, controller: str, api_version: str, kind: str, namespace: str = ""
+    ) -> Mapping[SubjectRef, list[Inherited]]:
         """The original's objects of one kind, from one list for all instances."""
 
     async def follow(self, api_version: str, plural: str, controller: str, key: InstallationKey, feed: Feed) -> None:

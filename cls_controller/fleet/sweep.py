@@ -15,10 +15,11 @@ from cls_controller.api.rollouts import Sweep, Swept
 from cls_controller.api.subjects import Listed, Missing, Present
 from cls_controller.api.triggers import BACKEND_KINDS, Trigger
 from cls_controller.fleet.wake_reasons import is_unlisted, reason_to_wake
-from cls_controller.objects.recognizing import kinds_in
+from cls_controller.objects.recognizing import kinds_in, namespaces_in
 from cls_controller.reconcile.deletion.evidence import is_approved, is_swept, may_release, sweep_id
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import Runtime, Wake
+from cls_controller.reconcile.succession.places import Places, wherever_allowed
 
 WITNESS_TRIES = 3
 NEW_REVISION_GRACE = timedelta(minutes=1)
@@ -161,8 +162,11 @@ async def _candidates(runtime: Runtime, config: Config, survey: _Survey) -> list
         for resource in program.resources if kind in BACKEND_KINDS else ():
             if (address := program.fixed_address(resource, runtime.settings.config_namespace)) is not None:
                 target = await runtime.targets.get(address)
-                for object_kind in kinds_in(resource.spec.template or ""):
-                    subjects = await target.inherited(runtime.settings.controller_for(config.name), *object_kind)
+                template = resource.spec.template or ""
+                places = Places({runtime.settings.config_namespace, *namespaces_in(template)}, guessed=True)
+                for object_kind in kinds_in(template):
+                    ask = partial(target.inherited, runtime.settings.controller_for(config.name), *object_kind)
+                    subjects = {each: None for answer in await wherever_allowed(ask, places) for each in answer}
                     candidates += [Listed(each, 0) for each in subjects if each.kind == kind and is_subject_id(each.id)]
     except ControllerError as error:
         survey.problems.append(str(error))

@@ -16,6 +16,7 @@ from yarl import URL
 from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import digest
 from cls_controller.api.errors import TransientError
+from cls_controller.api.inventory import PROVISIONAL
 from cls_controller.api.json_text import MAX_DEPTH, cut_off
 from cls_controller.api.reasons import Reason
 from cls_controller.kube.discovery import Discovery
@@ -110,7 +111,7 @@ class KubeClient:
         if tls:
             self._rest.ssl_context = tls
 
-    @property
+    @cached_property
     def address_digest(self) -> str:
         """Of all that says which server this is: its address and name, and the CAs that may vouch for it."""
         authorities = sorted(each.hex() for each in self._rest.ssl_context.get_ca_certs(binary_form=True))
@@ -243,8 +244,14 @@ class KubeClient:
 
 
 async def cluster_identity(client: KubeClient) -> str:
-    """The UID of kube-system, which is made with the cluster and cannot be deleted."""
-    return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+    """The UID of kube-system, which is made with the cluster and cannot be deleted. Failing that, its address."""
+    with ignoring(403):
+        return str((await client.request("GET", "/api/v1/namespaces/kube-system"))["metadata"]["uid"])
+    return provisional_identity(client)
+
+
+def provisional_identity(client: KubeClient) -> str:
+    return PROVISIONAL + client.address_digest
 
 
 async def _lines(chunks: AsyncIterator[bytes], path: str) -> AsyncIterator[bytes]:

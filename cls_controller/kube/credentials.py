@@ -4,7 +4,6 @@ import asyncio
 import json
 import math
 import os
-import re
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -15,6 +14,7 @@ from datetime import datetime
 from kubernetes.aio.client.configuration import Configuration
 
 from cls_controller.api.base import Json
+from cls_controller.kube.users import Plugin, is_token
 
 Fetch = Callable[[], Awaitable[tuple[str, float]]]
 """Returns a token and the Unix time at which it expires."""
@@ -40,18 +40,6 @@ class Bearer:
 
 
 @dataclass(frozen=True, repr=False)
-class Plugin:
-    """A kubeconfig's `exec`."""
-
-    command: list[str]
-    environment: dict[str, str]
-    api_version: str
-    cluster: Json | None = None
-    """For `provideClusterInfo`."""
-    interactive: bool = False
-
-
-@dataclass(frozen=True, repr=False)
 class Issued:
     token: str
     key_pair: tuple[bytes, bytes] | None
@@ -60,10 +48,6 @@ class Issued:
 
 class PluginFailed(Exception):
     """Its text says how, and quotes nothing."""
-
-
-def is_token(text: str) -> bool:
-    return re.fullmatch(r"[!-~]+", text) is not None
 
 
 async def run_plugin(plugin: Plugin, seconds: float, *, show_errors: bool = False) -> Issued:

@@ -18,8 +18,9 @@ from cls_controller.api.base import dig
 from cls_controller.api.errors import SetupError, TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.kube.client import KubeClient
-from cls_controller.kube.credentials import Bearer, Fetch, Plugin, PluginFailed, is_token, run_plugin
+from cls_controller.kube.credentials import Bearer, Fetch, PluginFailed, run_plugin
 from cls_controller.kube.kubeconfig import Section, Unusable, choose
+from cls_controller.kube.users import Plugin, is_token
 from cls_controller.wire.proxies import is_http_url, is_loopback
 from cls_controller.wire.tls import BadAuthority, BadKeyPair, load_key_pair, tls_context, trust_anyone
 

@@ -42,7 +42,7 @@ class Section:
         return [Section(each, self.file) for each in self.items(name, dict)]
 
     def path(self, name: str) -> str:
-        return os.path.abspath(self.file.parent / self.get(name))
+        return os.path.abspath(self.file.parent / str(self.get(name)))
 
     def read(self, name: str) -> bytes:
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cls_controller.api.base import GROUP
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Ending, Instance, InstanceSpec
-from cls_controller.api.inventory import Entry, ObjectKey, Tracked, group_of
+from cls_controller.api.inventory import PROVISIONAL, Entry, ObjectKey, Tracked, group_of, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.objects.inventory import Inventory, may_delete
 from cls_controller.objects.manifests import CRD, NAMESPACE, holds_others
@@ -58,6 +58,7 @@ def index_labels(instance: Instance) -> dict[str, str]:
     objects = Inventory(instance.status).objects
     used = {(entry.receipt.cluster, each) for entry, tracked in objects for each in containers_of(tracked)}
     held = {(entry.receipt.cluster, tracked.key) for entry, tracked in objects if holds_others(tracked.key[:2])}
+    used |= {(PROVISIONAL, container) for cluster, container in used if is_provisional(cluster)}
     labels = {INDEXED: "1"}
     if locator := instance.spec.locator:
         labels[name_label(instance.spec)] = ""

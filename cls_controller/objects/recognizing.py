@@ -17,6 +17,12 @@ PROBES = [
 """Rendering with each of these shows which parts of a name come from the timestamp or from a draw."""
 _DOCUMENT_BREAK = re.compile(r"^---", re.MULTILINE)
 _TYPE_LINE = re.compile(r"""^([ ]*)(apiVersion|kind):[ ]*["']?([A-Za-z0-9./-]+)["']?[ ]*(?:#.*)?\r?$""", re.MULTILINE)
+_NAMESPACE_LINE = re.compile(r"""^[ ]*namespace:[ ]*["']?([a-z0-9-]{1,63})["']?[ ]*(?:#.*)?\r?$""", re.MULTILINE)
+
+
+def namespaces_in(template: str) -> set[str]:
+    """Those that a template spells out."""
+    return set(_NAMESPACE_LINE.findall(template))
 
 
 def kinds_in(template: str) -> Iterator[tuple[str, str]]:

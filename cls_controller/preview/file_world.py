@@ -105,7 +105,9 @@ class _Target:
     async def seal(self, owner: Owner, observed: Observed) -> Observed:
         return observed
 
-    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
+    async def inherited(
+        self, controller: str, api_version: str, kind: str, namespace: str = ""
+    ) -> Mapping[SubjectRef, list[Inherited]]:
         return {}
 
     async def search(self, query: Query) -> None: ...

@@ -24,6 +24,7 @@ from cls_controller.reconcile.mixed_delivery import deliver_around
 from cls_controller.reconcile.render import learn_without_reading, wanted_manifests
 from cls_controller.reconcile.replacing import blaming_the_old
 from cls_controller.reconcile.runtime import World
+from cls_controller.reconcile.succession.places import rendered_places
 from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed
 from cls_controller.reconcile.versioned_delivery import Versioned
@@ -250,7 +251,7 @@ class Application:
         is_recorded = self.inventory.of(resource.name) and not _has_versions(resource, manifests)
         if resource.name in self.status.versions or is_recorded:
             return []
-        record, kinds = self.context.record, [(manifest["apiVersion"], manifest["kind"]) for manifest in manifests]
+        record, kinds = self.context.record, rendered_places(manifests, self.context.namespace)
         ours = await rediscover(self.context, resource, kinds)
         originals = await made_by_original(record, destination.target, kinds)
         record_unclaimed(record, destination.place, originals, resource.management)

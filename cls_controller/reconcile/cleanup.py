@@ -11,7 +11,6 @@ from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Missing
 from cls_controller.api.targets import Owner
-from cls_controller.objects.recognizing import kinds_in
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.outcomes.phases import outcome_of, shorten
 from cls_controller.reconcile.deletion.gate import Cause
@@ -19,6 +18,7 @@ from cls_controller.reconcile.deletion.pruning import blocked_by, remove
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
+from cls_controller.reconcile.succession.places import guessed_places
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
 
 # Cleanup needs no installation key, so a lost key cannot keep a deleted cluster's objects alive.
@@ -75,7 +75,8 @@ async def _consult_config(record: Record, revision: str) -> None:
         address = program.fixed_address(resource, record.ref.namespace)
         # Search a remote target only if no whole pass has: it may no longer be reachable.
         if address is not None and not (address and record.status.applied_generation):
-            target, kinds = await record.runtime.targets.get(address), list(kinds_in(resource.spec.template or ""))
+            target = await record.runtime.targets.get(address)
+            kinds = guessed_places(record, resource.spec.template or "")
             place = Entry(target=address, receipt=Receipt(cluster=await target.identity()))
             found = await made_by_original(record, target, kinds)
             found += [each for each, _ in await stamped(record, target, kinds)] if may_be_lost else []

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import NotYet, PermanentError
-from cls_controller.api.inventory import MAX_RECORDED, Entry, Receipt
+from cls_controller.api.errors import ControllerError, NotYet, PermanentError
+from cls_controller.api.inventory import MAX_RECORDED, Entry, Receipt, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
 from cls_controller.configs.program import ResourceProgram
@@ -40,6 +40,7 @@ async def destination_of(context: Context, resource: ResourceProgram) -> Destina
     await context.reads.note_secret(address)
     target = await context.runtime.targets.get(address)
     cluster = await target.identity()
+    await _follow_identity(context, target, address, cluster)
     # Making everything anew wherever a Secret now leads could be a disaster, so that takes a person's word.
     if left := [each for each in record.status.inventory if each.target == address and each.receipt.cluster != cluster]:
         if not record.spec.abandon:
@@ -48,6 +49,28 @@ async def destination_of(context: Context, resource: ResourceProgram) -> Destina
             record.inventory.forget(entry, [tracked.key for tracked in entry.receipt.objects])
         record.spec.abandon = False
     return Destination(target, Entry(target=address, receipt=Receipt(cluster=cluster)))
+
+
+async def _follow_identity(context: Context, target: Target, address: Json, cluster: str) -> None:
+    """A provisional identity changes with the rights or the address. Entries follow if the target knows them."""
+    status = context.status
+    for entry in status.inventory:
+        old = entry.receipt.cluster
+        if entry.target != address or old == cluster or not (is_provisional(old) or is_provisional(cluster)):
+            continue
+        try:
+            await target.observe(context.owner, entry.receipt)
+        except ControllerError as error:
+            if error.reason != Reason.TARGET_CHANGED and not context.record.spec.abandon:
+                raise
+            continue
+        status.inventory = [
+            each.model_copy(update={"receipt": each.receipt.model_copy(update={"cluster": cluster})})
+            if (each.target, each.receipt.cluster) == (address, old)
+            else each
+            for each in status.inventory
+        ]
+        return
 
 
 def entry_for(context: Context, resource: ResourceProgram, destination: Destination, version: int) -> Entry:

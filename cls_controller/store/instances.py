@@ -9,7 +9,7 @@ from cls_controller.api.base import API_VERSION, GROUP, Json
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.instance import Instance
-from cls_controller.api.inventory import ObjectKey
+from cls_controller.api.inventory import ObjectKey, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.kube.client import MERGE, METADATA_LIST, KubeClient, cluster_identity, ignoring
@@ -86,6 +86,9 @@ class Instances:
         self, instance: Instance, clusters: Collection[str], container: ObjectKey, *, holders_only: bool = False
     ) -> list[Instance]:
         """The instances that have recorded this Namespace or CRD, or anything in it. It may return others too."""
+        if holders_only and any(map(is_provisional, clusters)):
+            # The holder may know the cluster by its UID, which is not ours to read.
+            return await self._indexed(instance, [INDEXED])
         labels = [container_label(cluster, container) for cluster in clusters]
         return await self._indexed(instance, [f"{label}={HOLDER}" if holders_only else label for label in labels])
 

@@ -88,9 +88,11 @@ class Guarded:
         async with self._call(len(receipt.objects)):
             return await self._inner.remove(owner, receipt, delete, release)
 
-    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
+    async def inherited(
+        self, controller: str, api_version: str, kind: str, namespace: str = ""
+    ) -> Mapping[SubjectRef, list[Inherited]]:
         async with self._call(ends_outage=False):
-            return await self._inner.inherited(controller, api_version, kind)
+            return await self._inner.inherited(controller, api_version, kind, namespace)
 
     async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
         async with self._call(len(receipt.objects)):

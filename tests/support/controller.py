@@ -23,11 +23,11 @@ class Controller:
         self._folder = folder
 
     @asynccontextmanager
-    async def running(self, *, worker=True, starter=True, **settings):
+    async def running(self, *, worker=True, starter=True, kubeconfig=None, **settings):
         """In this process. Keywords are settings, in lower case."""
         stop = asyncio.Event()
         settings = self.world.settings(**{"push_addr": self.push_addr, **settings})
-        async with open_runtime(settings, str(self.world.kubernetes.kubeconfig)) as runtime:
+        async with open_runtime(settings, str(kubeconfig or self.world.kubernetes.kubeconfig)) as runtime:
             # One connection takes only one worker for a task queue.
             address = self.client.service_client.config.target_host
             client = await type(self.client).connect(address, data_converter=self.client.data_converter)

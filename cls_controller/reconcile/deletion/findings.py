@@ -6,13 +6,14 @@ from dataclasses import replace
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Instance
-from cls_controller.api.inventory import ObjectKey, Tracked
+from cls_controller.api.inventory import PROVISIONAL, ObjectKey, Tracked, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner, Query, Target
 from cls_controller.objects.inventory import Batch, may_delete
 from cls_controller.objects.kinds import is_built_in
 from cls_controller.objects.manifests import CRD, holds_others, runs_once
 from cls_controller.objects.neighbours import Tenants, holders_among, tenants_among
+from cls_controller.reconcile.deletion.aliases import aliases_of_tenants
 from cls_controller.reconcile.deletion.gate import Cause, Findings, doubt_about, holds_data
 from cls_controller.reconcile.record import Record
 
@@ -56,12 +57,15 @@ class Inspector:
     ) -> Findings:
         record, key = self._record, tracked.key
         clusters = await record.runtime.instances.names_of_cluster(batch.entry.receipt.cluster)
-        near = await record.runtime.instances.around(record.instance, clusters, key)
+        near = await record.runtime.instances.around(record.instance, [*clusters, PROVISIONAL], key)
         others = [each for each in near if each.ref != record.ref]
+        clusters = [*clusters, *await aliases_of_tenants(target, others, key)]
         tenants = self.tenants[key] = tenants_among(others, clusters, key, record.instance, self._cause.ending)
         # A neighbour may have pinned it in our stored record, and then gone, since we read that.
         stored = [each for each in near if each.ref == record.ref]
         kept = tenants.kept or any(use.tracked.pinned for use in holders_among(stored, clusters, key))
+        # Without the cluster's UID, we cannot find the instances that know it by that.
+        kept |= is_provisional(batch.entry.receipt.cluster)
         if key[:2] == CRD and not (kept or tenants.awaited or tenants.others):
             kept = await self._has_foreign_objects(target, body)
         return replace(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
 from cls_controller.api.instance import Awaited, Instance
-from cls_controller.api.inventory import Entry, ObjectKey, Tracked
+from cls_controller.api.inventory import Entry, ObjectKey, Tracked, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner, Target
 from cls_controller.objects import labels
@@ -16,6 +16,7 @@ from cls_controller.objects.manifests import NAMESPACE
 from cls_controller.objects.neighbours import Use, containers_of, holders_among
 from cls_controller.outcomes.phases import first_few
 from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.deletion.aliases import aliases_of_holders
 from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.reconcile.deletion.operators import await_finalizers, finalized_settings, may_hold_operator
@@ -187,6 +188,9 @@ class _Removal:
         for container in sorted({key for tracked in staying if tracked.uid for key in containers_of(tracked)}):
             clusters = await instances.names_of_cluster(entry.receipt.cluster)
             near = await instances.around(own, clusters, container, holders_only=True)
+            if is_provisional(entry.receipt.cluster):
+                target = await self.runtime.targets.get(entry.target)
+                clusters = [*clusters, *await aliases_of_holders(target, near, container)]
             for use in holders_among([each for each in near if each.ref != own.ref], clusters, container):
                 if may_delete(use.entry, use.tracked):
                     Inventory(use.instance.status).pin(use.entry, container)

@@ -5,11 +5,11 @@ from contextlib import suppress
 from cls_controller.api.errors import NotYet, PermanentError
 from cls_controller.api.targets import Inherited
 from cls_controller.configs.program import ResourceProgram
-from cls_controller.objects.recognizing import kinds_in
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.delivery import destination_of
 from cls_controller.reconcile.succession.inheriting import noted_draws
-from cls_controller.reconcile.succession.takeover import Kinds, record_unclaimed, stamped
+from cls_controller.reconcile.succession.places import Kinds, guessed_places
+from cls_controller.reconcile.succession.takeover import record_unclaimed, stamped
 
 
 async def rebuild(context: Context) -> None:
@@ -17,7 +17,7 @@ async def rebuild(context: Context) -> None:
     for resource in context.program.resources if context.may_be_lost else ():
         # A resource whose target cannot be worked out yet is looked for in its turn.
         with suppress(NotYet, PermanentError):
-            await rediscover(context, resource, kinds_in(resource.spec.template or ""))
+            await rediscover(context, resource, guessed_places(context.record, resource.spec.template or ""))
 
 
 async def rediscover(context: Context, resource: ResourceProgram, kinds: Kinds) -> list[Inherited]:

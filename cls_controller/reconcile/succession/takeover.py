@@ -1,40 +1,41 @@
 """Recording objects that are an instance's by their labels alone: the original controller's, and a lost record's."""
 
-from collections.abc import Iterable
+from functools import partial
 
 from cls_controller.api.base import Json
 from cls_controller.api.config import Management
 from cls_controller.api.inventory import Entry
-from cls_controller.api.targets import Inherited, Query, Target
+from cls_controller.api.targets import Answer, Inherited, Query, Target
 from cls_controller.api.triggers import BACKEND_KINDS
 from cls_controller.objects import labels
 from cls_controller.objects.recognizing import as_inherited
 from cls_controller.reconcile.record import Record
-
-Kinds = Iterable[tuple[str, str]]
+from cls_controller.reconcile.succession.places import Kinds, wherever_allowed
 
 
 async def made_by_original(record: Record, target: Target, kinds: Kinds) -> list[Inherited]:
     return [
         each
-        for api_version, kind in dict.fromkeys(kinds if record.ref.subject.kind in BACKEND_KINDS else ())
-        for each in (await target.inherited(record.controller, api_version, kind)).get(record.ref.subject, [])
+        for kind, places in (kinds.items() if record.ref.subject.kind in BACKEND_KINDS else ())
+        for answer in await wherever_allowed(partial(target.inherited, record.controller, *kind), places)
+        for each in answer.get(record.ref.subject, [])
     ]
 
 
 async def stamped(record: Record, target: Target, kinds: Kinds) -> list[tuple[Inherited, Json]]:
     """The objects that bear this instance's stamp, each with its metadata."""
-    found = []
-    for api_version, kind in dict.fromkeys(kinds):
-        if answer := await target.search(
-            Query(api_version, kind, "", selector=f"{labels.INSTANCE}={record.ref.stamp}")
-        ):
-            found += [
-                (as_inherited(record.ref.subject, api_version, kind, answer.plural, body), body)
-                for body in answer.objects
-                if not labels.is_derived(body)
-            ]
-    return found
+
+    async def search(api_version: str, kind: str, namespace: str) -> Answer | None:
+        selector = f"{labels.INSTANCE}={record.ref.stamp}"
+        return await target.search(Query(api_version, kind, namespace, selector=selector))
+
+    return [
+        (as_inherited(record.ref.subject, *kind, answer.plural, body), body)
+        for kind, places in kinds.items()
+        for answer in filter(None, await wherever_allowed(partial(search, *kind), places))
+        for body in answer.objects
+        if not labels.is_derived(body)
+    ]
 
 
 def record_unclaimed(record: Record, place: Entry, found: list[Inherited], management: Management) -> None:

@@ -22,24 +22,24 @@ class Originals:
 
     def __init__(self, objects: ObjectClient) -> None:
         self._objects = objects
-        self._lists: dict[tuple[str, str, str], tuple[float, BySubject]] = {}
+        self._lists: dict[tuple[str, str, str, str], tuple[float, BySubject]] = {}
         self._listing = asyncio.Lock()
         self._asked: set[tuple[str, str]] = set()
 
-    async def of_kind(self, controller: str, api_version: str, kind: str) -> BySubject:
-        key = (controller, api_version, kind)
+    async def of_kind(self, controller: str, api_version: str, kind: str, namespace: str = "") -> BySubject:
+        key = (controller, api_version, kind, namespace)
         async with self._listing:
             if key not in self._lists or time.monotonic() - self._lists[key][0] > CACHE_SECONDS:
                 self._lists[key] = (time.monotonic(), await self._list(*key))
             return self._lists[key][1]
 
-    async def _list(self, controller: str, api_version: str, kind: str) -> BySubject:
+    async def _list(self, controller: str, api_version: str, kind: str, namespace: str) -> BySubject:
         resource = await self._objects.discovery.find(api_version, kind)
         if resource is None:
             return {}
         found: BySubject = defaultdict(list)
         selector = f"{CONTROLLER}={shorten_name(controller)},!{INSTANCE}"
-        for item in await self._matching(resource.path(), selector):
+        for item in await self._matching(resource.path(namespace), selector):
             if (subject := labelled_subject(labels_of(item))) and not is_derived(item):
                 found[subject].append(as_inherited(subject, api_version, kind, resource.plural, item))
         return dict(found)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import InstallationKey, shorten_name
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError
-from cls_controller.api.inventory import ObjectKey, Receipt, Tracked, key_of
+from cls_controller.api.inventory import ObjectKey, Receipt, Tracked, is_provisional, key_of
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import (
@@ -21,15 +21,15 @@ from cls_controller.api.targets import (
     Unit,
     target_changed,
 )
-from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, cluster_identity
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, cluster_identity, provisional_identity
 from cls_controller.kube.discovery import ApiResource
-from cls_controller.kube.watch import Watch
 from cls_controller.objects import labels
 from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
 from cls_controller.objects.manifests import kind_of
 from cls_controller.objects.secrets import without_values_of
 from cls_controller.objects.stages import Stage, rank_of, stage_of
 from cls_controller.targets.kubernetes.applying import ATTEMPTS, apply_object, origin_for
+from cls_controller.targets.kubernetes.following import Follower
 from cls_controller.targets.kubernetes.objects import CRDS, ObjectClient, Unserved
 from cls_controller.targets.kubernetes.originals import Originals
 from cls_controller.targets.kubernetes.previewing import DryObjectClient, preview_unit
@@ -51,6 +51,7 @@ class KubernetesTarget:
         self._originals = Originals(self._objects)
         self._queries = Queries(self._objects)
         self._identity: Cache[str] = Cache(1)
+        self._aliases: set[tuple[str, str]] = set()
 
     async def close(self) -> None:
         await self._client.close()
@@ -64,8 +65,25 @@ class KubernetesTarget:
 
     async def _confirm(self, receipt: Receipt, seconds: float) -> None:
         """Raises if the Secret now leads to another cluster, where every object would look deleted."""
-        if await self._identify(seconds) != receipt.cluster:
+        identity, recorded = await self._identify(seconds), receipt.cluster
+        if identity == recorded or (identity, recorded) in self._aliases:
+            return
+        if not (is_provisional(identity) or is_provisional(recorded)):
             raise target_changed()
+        # The rights or the address may have changed, and not the cluster. One recorded UID proves that.
+        if recorded != provisional_identity(self._client) and not await self._holds_any(receipt):
+            raise target_changed()
+        self._aliases.add((identity, recorded))
+
+    async def _holds_any(self, receipt: Receipt) -> bool:
+        for tracked in receipt.objects:
+            if (
+                tracked.uid
+                and (live := await self._objects.read(tracked))
+                and live.body["metadata"]["uid"] == tracked.uid
+            ):
+                return True
+        return False
 
     async def look_up(self, query: Query) -> Answer:
         return await self._queries.ask(query)
@@ -84,13 +102,12 @@ class KubernetesTarget:
         selector = (
             f"{labels.INSTANCE},{labels.CONTROLLER}={shorten_name(controller)}" if controller else labels.INSTANCE
         )
-        await Watch(
+        await Follower(
             self._client,
-            ApiResource(api_version, "", plural).path(),
+            ApiResource(api_version, "", plural),
+            selector,
             lambda name, body: feed.saw(*name, seen_digest(body, key)),
-            selector=selector,
-            listed=feed.listed,
-            heard=feed.heard,
+            feed,
         ).run()
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
@@ -202,8 +219,10 @@ class KubernetesTarget:
             if live and labels.is_proven(live.body, owner, tracked.uid):
                 await self._objects.patch(tracked, live, {"metadata": {"labels": changes}})
 
-    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
-        return await self._originals.of_kind(controller, api_version, kind)
+    async def inherited(
+        self, controller: str, api_version: str, kind: str, namespace: str = ""
+    ) -> Mapping[SubjectRef, list[Inherited]]:
+        return await self._originals.of_kind(controller, api_version, kind, namespace)
 
     async def _remove(self, owner: Owner, tracked: Tracked, delete: bool) -> Live | None:
         def ours(live: Live | None) -> Live | None:

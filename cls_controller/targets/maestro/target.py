@@ -124,7 +124,9 @@ class MaestroTarget:
 
         await BundleWatch(self._client, changed, feed.listed, feed.heard).run()
 
-    async def inherited(self, controller: str, api_version: str, kind: str) -> Mapping[SubjectRef, list[Inherited]]:
+    async def inherited(
+        self, controller: str, api_version: str, kind: str, namespace: str = ""
+    ) -> Mapping[SubjectRef, list[Inherited]]:
         """The original never delivered through Maestro."""
         return {}
 

@@ -15,7 +15,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import TransientError
 from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
-from cls_controller.kube.credentials import Plugin, is_token
+from cls_controller.kube.users import Plugin, is_token
 
 _URL = re.compile(r"https?://([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[A-Za-z0-9._~:/-]*)?")
 _GOOGLES_TOKEN_URIS = ("https://oauth2.googleapis.com/token", "https://accounts.google.com/o/oauth2/token")

@@ -5,7 +5,7 @@ from typing import Any
 from cls_controller.api.base import Json
 from cls_controller.api.errors import TextError
 from cls_controller.api.settings import Settings
-from cls_controller.kube.credentials import Plugin
+from cls_controller.kube.users import Plugin
 from cls_controller.targets.remote.access import ClusterAccess, File, Secret
 from cls_controller.templates import read_yaml
 from cls_controller.wire.proxies import is_http_url

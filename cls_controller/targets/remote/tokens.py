@@ -10,7 +10,8 @@ from typing import Any
 
 from cls_controller.api.errors import TransientError
 from cls_controller.api.reasons import Reason
-from cls_controller.kube.credentials import Fetch, Plugin, PluginFailed, run_plugin
+from cls_controller.kube.credentials import Fetch, PluginFailed, run_plugin
+from cls_controller.kube.users import Plugin
 from cls_controller.targets.remote.access import File, Google, Secret
 
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]

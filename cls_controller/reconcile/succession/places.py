@@ -1,0 +1,57 @@
+"""Searching a target on which we have rights in some namespaces only."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.reasons import Reason
+from cls_controller.objects.recognizing import kinds_in, namespaces_in
+from cls_controller.reconcile.record import Record
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where to search on a target that may not be searched as a whole."""
+
+    namespaces: Collection[str]
+    guessed: bool = False
+    """Nothing was rendered, so a refusal only shows that the guess was wrong."""
+
+
+Kinds = Mapping[tuple[str, str], Places]
+"""By apiVersion and kind."""
+
+
+def rendered_places(manifests: Iterable[Json], default: str) -> Kinds:
+    namespaces: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for each in manifests:
+        namespaces[each["apiVersion"], each["kind"]].add(each["metadata"].get("namespace") or default)
+    return {kind: Places(found) for kind, found in namespaces.items()}
+
+
+def guessed_places(record: Record, template: str) -> Kinds:
+    recorded = {tracked.namespace for _, tracked in record.inventory.objects}
+    default = (record.spec.locator and record.spec.locator.namespace) or record.ref.namespace
+    return dict.fromkeys(
+        kinds_in(template), Places({default, *recorded, *namespaces_in(template)} - {""}, guessed=True)
+    )
+
+
+async def wherever_allowed(ask: Callable[[str], Awaitable[T]], places: Places) -> list[T]:
+    """One answer for the whole target or, if that is refused, one for each namespace."""
+    answers = []
+    for namespace in ("", *sorted(places.namespaces)):
+        try:
+            answers.append(await ask(namespace))
+        except ControllerError as error:
+            if error.reason != Reason.FORBIDDEN or (namespace and not places.guessed):
+                raise
+            continue
+        if not namespace:
+            break
+    return answers

@@ -1,0 +1,1 @@
+from tests.remote.conftest import engine_with, far  # noqa: F401
