@@ -67,7 +67,7 @@ class InstanceSource:
         self._by_cluster: dict[str, set[str]] = defaultdict(set)
         self._to_check: set[str] = set()
         self._check_due = asyncio.Event()
-        self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed)
+        self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed, self._by_place.keys())
         self.subjects = SubjectWatches(runtime, tasks, self._subject_changed, self._recheck_all)
         self._new_subjects: dict[str, InstanceRef] = {}
         # Other controllers' instances are watched too, for their reports.

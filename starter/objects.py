@@ -58,28 +58,42 @@ def place_of_read(read: Read) -> Place:
 
 
 class _Feed:
-    def __init__(self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None]) -> None:
+    def __init__(
+        self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None], places: Iterable[Place]
+    ) -> None:
         self._kind = kind
         self._changed = changed
         self._listed = listed
         self._digests: dict[Name, str] = {}
-        self._complete = False
+        self._places = places
+        self._complete: set[str] = set()
+        """The namespaces that have been listed. The empty name stands for all."""
         self.last_contact = time.monotonic()
 
     def seen(self, name: Name) -> str | None:
-        return self._digests.get(name, "" if self._complete else None)
+        return self._digests.get(name, "" if self._is_listed(name[0]) else None)
+
+    def _is_listed(self, namespace: str) -> bool:
+        return "" in self._complete or namespace in self._complete
 
     def saw(self, namespace: str, name: str, digest: str) -> None:
         differs = self.seen((namespace, name)) != digest
         self._digests[namespace, name] = digest
-        if self._complete and not digest:
+        if self._is_listed(namespace) and not digest:
             del self._digests[namespace, name]
         if differs:
             self._changed((self._kind, (namespace, name)))
 
-    def listed(self) -> None:
-        self._complete = True
+    def listed(self, namespace: str = "") -> None:
+        self._complete.add(namespace)
         self._listed(self._kind)
+
+    def namespaces(self) -> set[str]:
+        return {name[0] for kind, name in self._places if kind == self._kind}
+
+    def forget(self, namespace: str = "") -> None:
+        self._complete = self._complete - {namespace} if namespace else set()
+        self._digests = {name: seen for name, seen in self._digests.items() if namespace not in ("", name[0])}
 
     def heard(self) -> None:
         self.last_contact = time.monotonic()
@@ -92,7 +106,10 @@ class ObjectWatches:
         tasks: asyncio.TaskGroup,
         changed: Callable[[Place], None],
         listed: Callable[[Kind], None],
+        places: Iterable[Place] = (),
     ) -> None:
+        """`places` is a live view of where instances have objects."""
+        self._places = places
         self._runtime = runtime
         self._tasks = tasks
         self._changed = changed
@@ -140,7 +157,7 @@ class ObjectWatches:
     async def _watch(self, kind: Kind) -> None:
         key = await until_done(self._runtime.keys.get)
         while True:
-            feed = self._feeds[kind] = _Feed(kind, self._changed, self._listed)
+            feed = self._feeds[kind] = _Feed(kind, self._changed, self._listed, self._places)
             await (self._follow(kind, key, feed) if isinstance(kind, Applied) else self._follow_read(kind, key, feed))
 
     async def _follow(self, kind: Applied, key: InstallationKey, feed: _Feed) -> None:
