@@ -2377,6 +2377,8 @@ spec:
         env:
         - name: HOME
           value: /tmp
+        - name: USER
+          value: temporal
         - name: TEMPORAL_VERSION_CHECK_DISABLED
           value: '1'
         ports:

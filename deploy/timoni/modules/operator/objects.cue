@@ -114,6 +114,9 @@ _trial: [{
 						"name":  "HOME"
 						"value": "/tmp"
 					}, {
+						"name":  "USER"
+						"value": "temporal"
+					}, {
 						"name":  "TEMPORAL_VERSION_CHECK_DISABLED"
 						"value": "1"
 					}]
