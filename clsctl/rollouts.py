@@ -1,4 +1,4 @@
-"""`clsctl rollout status`, `abort` and `undo`."""
+"""`clsctl rollout status`, `promote`, `abort` and `undo`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,16 +8,24 @@ import typer
 
 from cls_controller.api.errors import SetupError
 from clsctl.options import Context, Kubeconfig, Namespace
-from clsctl.terminal import Format, print_documents, say, tell
+from clsctl.terminal import Format, print_documents, printable, say, tell
 
 if TYPE_CHECKING:
     from cls_controller.api.config import Config
+    from cls_controller.api.staging import Staging
     from cls_controller.reconcile.runtime import Runtime
 
 commands = typer.Typer()
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="The config's name.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 POLL_SECONDS = 0.5
+BAR_WIDTH = 20
+_QUESTIONS = {
+    "manual": "Start {}?",
+    "window": "Start {} outside its window?",
+    "gated": "Pass {}, although it stops instances?",
+    "unproven": "Pass {} without proof?",
+}
 
 
 @commands.command(epilog="Example: clsctl rollout status dns --watch")
@@ -37,7 +45,7 @@ def status(
         while True:
             if not output and (line := progress(config)) != shown:
                 say(shown := line)
-            if not (watch and config.needs_rollout):
+            if not (watch and config.needs_rollout) or _is_held_up(config):
                 break
             await asyncio.sleep(POLL_SECONDS)
             config = await _find(runtime, name)
@@ -46,11 +54,36 @@ def status(
         for line in await assumptions(runtime, config):
             (tell if output else say)(line)
         found = config.status
-        stopped = found.phase == "Invalid" or (found.staging and found.staging.state != "Staging")
-        if stopped and found.observed_generation == config.generation:
+        if found.state in ("Invalid", "Halted", "RolledBack") and found.observed_generation == config.generation:
             raise typer.Exit(1)
 
     _with_config(name, namespace, context, kubeconfig, follow)
+
+
+@commands.command(epilog="Example: clsctl rollout promote dns --yes")
+def promote(
+    name: ConfigName, yes: Yes = False, namespace: Namespace = "", context: Context = "", kubeconfig: Kubeconfig = ""
+) -> None:
+    """End the wait of a step: for a person, for a window, or for proof. It covers that step of that edit only."""
+    from cls_controller.api.staging import PROMOTE
+
+    async def ask(runtime: "Runtime", config: "Config") -> None:
+        staging = _judged(config).status.staging
+        if not staging or not staging.awaits:
+            raise SetupError(f"no step of {name} waits for promotion", fix=f"see `clsctl rollout status {name}`")
+        tell(progress(config))
+        step = f"step {staging.step} ({staging.policy.name_of(staging.step)}) of {config.status.revision}"
+        if not yes:
+            typer.confirm(printable(_QUESTIONS[staging.awaits].format(step)), abort=True, err=True)
+        current = (await _find(runtime, name)).status.staging
+        if not current or current.promotion != staging.promotion:
+            raise SetupError(f"the rollout of {name} has moved on meanwhile", fix="look at it, and try again")
+        await runtime.configs.annotate(config, PROMOTE, staging.promotion)
+        tell(f"{step} is promoted; follow it with `clsctl rollout status {name} --watch`")
+        if staging.awaits == "manual" and staging.next_window:
+            tell("it still waits for its window; promote it again to start it outside")
+
+    _with_config(name, namespace, context, kubeconfig, ask)
 
 
 @commands.command(epilog="Example: clsctl rollout abort dns -n cls-system")
@@ -80,7 +113,7 @@ def undo(
 ) -> None:
     """Write the spec from before the last edit back to the config. Its controls, such as `paused`, stay."""
     from cls_controller.api.config import CONTROLS
-    from cls_controller.fleet.staging import revision_to_restore
+    from cls_controller.fleet.attempts import revision_to_restore
 
     async def restore(runtime: "Runtime", config: "Config") -> None:
         if not (revision := revision_to_restore(_judged(config).status)):
@@ -106,9 +139,33 @@ def progress(config: "Config") -> str:
     if found.observed_generation != config.generation:
         return f"{config.name}: waiting for a controller to judge the last edit"
     lines = [f"{config.name}: the last edit is invalid: {found.message}"] if found.phase == "Invalid" else []
-    if found.rollout:
-        lines.append(f"{found.revision}: {found.staging.progress if found.staging else found.rollout.phase}")
+    if found.staging:
+        lines += [f"{found.revision}: {found.staging.progress}", *_bars(found.staging)]
+    elif found.rollout and found.rollout.lacking:
+        lines.append(f"{found.revision}: {found.rollout.message}")
+    elif found.rollout:
+        counting = found.rollout.phase == "Complete" and not found.rollout.reached
+        lines.append(f"{found.revision}: {'Progressing' if counting else found.rollout.phase}")
     return "\n".join(lines)
+
+
+def _bars(staging: "Staging") -> list[str]:
+    width = max((len(wave.name) for wave in staging.waves), default=0)
+    lines = []
+    for step, wave in enumerate(staging.waves, 1):
+        done, failed = (-(-BAR_WIDTH * count // max(wave.total, 1)) for count in (wave.updated, wave.failed))
+        done = min(done, BAR_WIDTH - max(failed, wave.updated < wave.total))
+        bar = f"{'#' * done}{'x' * failed}".ljust(BAR_WIDTH, ".")
+        counts = f"{wave.updated}/{wave.total}" if wave.total else "matches nobody"
+        failures = f", {wave.failed} failed" if wave.failed else ""
+        lines.append(f"{'>' if step == staging.step else ' '} {wave.name:{width}} [{bar}] {counts}{failures}")
+    return lines
+
+
+def _is_held_up(config: "Config") -> bool:
+    """No step is left, and those that lack the edit will not get it by themselves."""
+    found = config.status
+    return found.observed_generation == config.generation and bool(found.rollout and found.rollout.held_up)
 
 
 def _controls_are_invalid(spec: object) -> bool:

@@ -98,6 +98,9 @@ spec:
     - jsonPath: .status.rollout.phase
       name: Rollout
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -490,17 +493,32 @@ spec:
                       0s.'
                     type: string
                   maxFailures:
-                    description: How many instances the edit may turn Failed, over all steps.
-                    type: integer
+                    x-kubernetes-int-or-string: true
                   onFailure:
                     description: 'Whether one failure too many leaves the instances as they are, or returns them to the completed
                       revision. One of: halt, rollback. Default: halt.'
                     type: string
                   steps:
-                    description: 'How many instances have the edit after each step: a number, or a share rounded up. A last
-                      100% is implied.'
+                    description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100% is implied."
                     items:
-                      x-kubernetes-int-or-string: true
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  windows:
+                    description: 'A step starts only while one of these is open. Unset: at any time.'
+                    items:
+                      properties:
+                        cron:
+                          description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                          type: string
+                        duration:
+                          description: How long it stays open.
+                          type: string
+                        timeZone:
+                          description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -757,7 +775,7 @@ spec:
                 description: The last revision that was given to the whole fleet. A rollback returns to it.
                 type: string
               conditions:
-                description: The condition Valid, for `kubectl wait`.
+                description: Valid and Ready, and Stalled while an edit is invalid, halted or rolled back.
                 items:
                   properties:
                     lastTransitionTime:
@@ -767,6 +785,9 @@ spec:
                     message:
                       description: A sentence.
                       type: string
+                    observedGeneration:
+                      description: The edit that the condition describes.
+                      type: integer
                     reason:
                       description: A short code.
                       type: string
@@ -793,6 +814,43 @@ spec:
               phase:
                 description: 'Whether the latest edit was accepted. One of: Valid, Invalid.'
                 type: string
+              policy:
+                description: '`spec.rollout` as of the last valid edit. Instances record which of its rules they meet.'
+                properties:
+                  bake:
+                    description: 'How long each step, the last included, is watched after its instances have settled. Default:
+                      0s.'
+                    type: string
+                  maxFailures:
+                    x-kubernetes-int-or-string: true
+                  onFailure:
+                    description: 'Whether one failure too many leaves the instances as they are, or returns them to the completed
+                      revision. One of: halt, rollback. Default: halt.'
+                    type: string
+                  steps:
+                    description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100% is implied."
+                    items:
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  windows:
+                    description: 'A step starts only while one of these is open. Unset: at any time.'
+                    items:
+                      properties:
+                        cron:
+                          description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                          type: string
+                        duration:
+                          description: How long it stays open.
+                          type: string
+                        timeZone:
+                          description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               previousRevision:
                 description: The completed revision before that one, for `clsctl rollout undo`.
                 type: string
@@ -802,12 +860,28 @@ spec:
               rollout:
                 description: How far that revision has been taken.
                 properties:
+                  heldUp:
+                    description: All of those wait for a person, as when they are paused.
+                    type: boolean
+                  lacking:
+                    description: How many subjects lack it, once no step is left.
+                    type: integer
+                  message:
+                    description: Who they are.
+                    type: string
                   of:
                     description: Identifies the revision and the controls that are being taken to the fleet.
                     type: string
                   phase:
                     description: 'Waking existing instances, then introducing subjects that have none; or the state of a staged
                       rollout. One of: Waking, Introducing, Complete, Staging, Halted, RollingBack, RolledBack.'
+                    type: string
+                  reached:
+                    description: Every instance has been seen with that revision.
+                    type: boolean
+                  since:
+                    description: When they were first counted.
+                    format: date-time
                     type: string
                 required:
                 - phase
@@ -816,22 +890,59 @@ spec:
               staging:
                 description: The progress of a staged rollout, until that revision is the whole fleet's.
                 properties:
+                  awaits:
+                    description: 'Why the step waits: for a person, for a window, as the edit stops instances, or as none
+                      has tried it. One of: manual, window, gated, unproven.'
+                    type: string
                   bakeUntil:
                     description: Set once the step's instances have settled.
                     format: date-time
                     type: string
+                  check:
+                    description: Set at the end of the bake. Each instance of the step records it after a fresh pass that
+                      ends Ready.
+                    type: string
                   excused:
-                    description: 'Those in the step that do not count: already failing, paused, or on their way out.'
+                    description: 'Those that prove nothing: already failing or Gated, paused, or on their way out.'
                     type: integer
                   failed:
                     description: Those that the new revision turned Failed.
                     type: integer
                   id:
-                    description: Names this attempt, so that an abort cannot hit a later one.
+                    description: Names this attempt, so that an abort or a promotion cannot hit a later one.
                     type: string
                   message:
                     description: 'What is awaited, or why the attempt stopped. Default: starting.'
                     type: string
+                  moved:
+                    description: When the attempt last asked something of its instances, or began to wait.
+                    format: date-time
+                    type: string
+                  nextWindow:
+                    description: When the next window opens, while the step waits and none is open.
+                    format: date-time
+                    type: string
+                  passed:
+                    description: Who was in the earlier steps.
+                    items:
+                      description: Which instances a step has taken. It has one size, however many they are.
+                      properties:
+                        excused:
+                          description: A person let the step pass without proof.
+                          type: boolean
+                        rules:
+                          description: The digest of the step's `when`, which they meet.
+                          type: string
+                        step:
+                          description: Counted from 1.
+                          type: integer
+                        threshold:
+                          description: Their stamps are at most this.
+                          type: string
+                      required:
+                      - step
+                      type: object
+                    type: array
                   policy:
                     description: '`spec.rollout` as of the last valid edit.'
                     properties:
@@ -840,22 +951,47 @@ spec:
                           Default: 0s.'
                         type: string
                       maxFailures:
-                        description: How many instances the edit may turn Failed, over all steps.
-                        type: integer
+                        x-kubernetes-int-or-string: true
                       onFailure:
                         description: 'Whether one failure too many leaves the instances as they are, or returns them to the
                           completed revision. One of: halt, rollback. Default: halt.'
                         type: string
                       steps:
-                        description: 'How many instances have the edit after each step: a number, or a share rounded up. A
-                          last 100% is implied.'
+                        description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100%\
+                          \ is implied."
                         items:
-                          x-kubernetes-int-or-string: true
+                          nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      windows:
+                        description: 'A step starts only while one of these is open. Unset: at any time.'
+                        items:
+                          properties:
+                            cron:
+                              description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                              type: string
+                            duration:
+                              description: How long it stays open.
+                              type: string
+                            timeZone:
+                              description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  promoted:
+                    description: The waits of this step that a person has ended.
+                    items:
+                      description: 'One of: manual, window, gated, unproven.'
+                      type: string
+                    type: array
+                  promotion:
+                    description: The value of the annotation cls.redhat.com/promote-rollout that ends this wait.
+                    type: string
                   started:
-                    description: When this step began.
+                    description: When this step began. Unset while it waits to.
                     format: date-time
                     type: string
                   state:
@@ -864,18 +1000,47 @@ spec:
                   step:
                     description: Counted from 1.
                     type: integer
+                  stopped:
+                    description: Those that became Gated or Skipped on the new revision.
+                    type: integer
                   threshold:
-                    description: Instances whose stamp is at most this are in the step.
+                    description: Instances that meet the step's rules, and whose stamp is at most this, are in the step.
                     type: string
                   total:
                     description: Instances of the config.
                     type: integer
+                  triedBy:
+                    description: If the edit changes only resources that have a `when`, their names. A canary must have one
+                      of them.
+                    items:
+                      type: string
+                    type: array
                   updated:
-                    description: Those that have settled on the new revision.
+                    description: Those that have applied the new revision, and are Ready.
                     type: integer
                   waiting:
                     description: Those that are awaited.
                     type: integer
+                  waves:
+                    description: The progress of each step.
+                    items:
+                      properties:
+                        failed:
+                          description: Those that the edit turned Failed.
+                          type: integer
+                        name:
+                          description: The step's name, or its size.
+                          type: string
+                        total:
+                          description: Instances that it has taken, or would take now.
+                          type: integer
+                        updated:
+                          description: Those that have applied the edit, and are Ready.
+                          type: integer
+                      required:
+                      - name
+                      type: object
+                    type: array
                 required:
                 - id
                 - policy
@@ -1107,6 +1272,9 @@ spec:
                   - what
                   type: object
                 type: array
+              checked:
+                description: The last of a rollout's checks after which a fresh pass ended Ready.
+                type: string
               conditions:
                 description: As last reported.
                 items:
@@ -1219,6 +1387,9 @@ spec:
               failingOn:
                 description: The revision of the first pass to meet an error since then. Rollouts of other revisions excuse
                   the instance.
+                type: string
+              gatedOn:
+                description: The revision of the first pass that ended Gated or Skipped since the last that got past its preconditions.
                 type: string
               generation:
                 description: The subject's generation in the last pass.
@@ -1555,6 +1726,11 @@ spec:
                 items:
                   type: string
                 type: array
+              waves:
+                additionalProperties:
+                  type: boolean
+                description: By the digest of each `when` in the config's rollout, whether the subject meets it.
+                type: object
               witnessed:
                 description: A Kubernetes subject has the dependent object that shows whether it was deleted with --cascade=orphan.
                 type: boolean
@@ -2045,6 +2221,12 @@ rules:
   - list
   - create
   - delete
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resources:

@@ -15,8 +15,8 @@ from pydantic.fields import FieldInfo
 
 from cls_controller.api.config import ConfigSpec, Management, Resource
 from cls_controller.api.lookup_specs import Lookup, YttRequest
+from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.api.settings import Settings
-from cls_controller.api.staging import RolloutSpec
 from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.triggers import Trigger
 from cls_controller.api.written import Rule

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from activities import guard as activity_guard
 from activities import spacing
 from cls_controller.api import config, errors, inventory, json_text, refs, written
+from cls_controller.api.rollout_spec import RolloutSpec, Wave
 from cls_controller.api.settings import Settings
-from cls_controller.api.staging import RolloutSpec
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
 from cls_controller.lookups.http import lookup as http
@@ -72,6 +72,8 @@ LIMITS = {
         Limit("Lookups", f"{_maximum(config.ConfigSpec, 'lookups')}"),
         Limit("Status conditions", f"{_maximum(config.ConfigSpec, 'status_conditions')}"),
         Limit("Rollout steps", f"{_maximum(RolloutSpec, 'steps')}"),
+        Limit("Rules in a step", f"{_maximum(Wave, 'when')}"),
+        Limit("Rollout windows", f"{_maximum(RolloutSpec, 'windows')}"),
         Limit("Versions kept of a resource", f"{_maximum(config.Management, 'keep_versions'):,}"),
         Limit("A name", f"{_maximum(config.Resource, 'name'):,} characters"),
         Limit("A duration", f"{written.MAX_YEARS:,} years"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from activities.waking import Waker
 from cls_controller.api.base import Json
-from cls_controller.api.config import Config
+from cls_controller.api.config import Config, ConfigState
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
@@ -27,6 +27,9 @@ class ConfigSource:
     def serving(self, kind: str) -> list[Config]:
         return [config for config in self._configs.values() if config.serves(kind)]
 
+    def states(self) -> list[tuple[str, ConfigState]]:
+        return [(name, config.status.state) for name, config in self._configs.items()]
+
     def kubernetes_triggers(self) -> dict[str, Trigger]:
         triggers = {name: config.status.subjects for name, config in self._configs.items()}
         return {name: trigger for name, trigger in triggers.items() if trigger and trigger.kind}
@@ -45,8 +48,9 @@ class ConfigSource:
                 config.metadata["uid"],
             )
             aborted = config.abort_asked and not (known and known.abort_asked)
+            promoted = config.promotion_asked and not (known and known.promotion_asked)
             status_lost = bool(known and known.status.observed_generation and not config.status.observed_generation)
-            needs_rollout = aborted or status_lost or (edited and self._is_behind(config))
+            needs_rollout = aborted or promoted or status_lost or (edited and self._is_behind(config))
         if needs_rollout:
             self._tasks.create_task(until_done(lambda: self._waker.roll_out(config_name)))
         self._update_loaded()

@@ -61,6 +61,7 @@ class Starter:
         self._pulling: Callable[[], bool] = lambda: True
         SILENCE.set_function(self._silence)
         CENSUS.source = lambda: self._instances.phases() if self._instances else []
+        CENSUS.configs = lambda: self._configs.states() if self._configs else []
 
     def unready(self) -> str:
         if not self._configs or not self._configs.watch.synced.is_set():

@@ -1,5 +1,6 @@
 """The ControllerConfig: what people write. The original's aliases are translated here, once."""
 
+from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,7 +8,8 @@ from pydantic import Field, model_validator
 from cls_controller.api.base import GROUP, Json, Model, dig
 from cls_controller.api.lookup_specs import Lookup, YttRequest
 from cls_controller.api.reports import Condition
-from cls_controller.api.staging import ABORT, RolloutSpec, Staging, StagingState
+from cls_controller.api.rollout_spec import RolloutSpec
+from cls_controller.api.staging import ABORT, PROMOTE, Staging, StagingState
 from cls_controller.api.stored_status import copied_status, is_foreign, salvaged
 from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.templating import EngineName
@@ -24,6 +26,23 @@ RESUME_REASON = f"{GROUP}/resume-reason"
 
 Ownership = Literal["owned", "retained", "shared"]
 PrunePolicy = Literal["approve", "auto"]
+ConfigState = Literal[
+    "Invalid",
+    "Progressing",
+    "AwaitingPromotion",
+    "AwaitingWindow",
+    "Held",
+    "Halted",
+    "RolledBack",
+    "Incomplete",
+    "Complete",
+]
+_STATE_WHILE: dict[str | None, ConfigState] = {
+    "manual": "AwaitingPromotion",
+    "window": "AwaitingWindow",
+    "gated": "Held",
+    "unproven": "Held",
+}
 
 
 class Precondition(Rule):
@@ -162,6 +181,21 @@ class RolloutStatus(Model):
     """Waking existing instances, then introducing subjects that have none; or the state of a staged rollout."""
     of: str
     """Identifies the revision and the controls that are being taken to the fleet."""
+    reached: bool = False
+    """Every instance has been seen with that revision."""
+    lacking: int = 0
+    """How many subjects lack it, once no step is left."""
+    held_up: bool = False
+    """All of those wait for a person, as when they are paused."""
+    message: str = ""
+    """Who they are."""
+    since: datetime | None = None
+    """When they were first counted."""
+
+
+class ConfigCondition(Condition):
+    observed_generation: int = 0
+    """The edit that the condition describes."""
 
 
 class ConfigStatus(Model):
@@ -187,8 +221,23 @@ class ConfigStatus(Model):
     """The last revision that was given to the whole fleet. A rollback returns to it."""
     previous_revision: str = ""
     """The completed revision before that one, for `clsctl rollout undo`."""
-    conditions: list[Condition] = []
-    """The condition Valid, for `kubectl wait`."""
+    policy: RolloutSpec | None = None
+    """`spec.rollout` as of the last valid edit. Instances record which of its rules they meet."""
+    conditions: list[ConfigCondition] = []
+    """Valid and Ready, and Stalled while an edit is invalid, halted or rolled back."""
+
+    @property
+    def state(self) -> ConfigState:
+        """Where the last edit stands: the reason of the condition Ready."""
+        if self.phase == "Invalid":
+            return "Invalid"
+        if self.staging and self.staging.state != "Staging":
+            return "RolledBack" if self.staging.retreating else "Halted"
+        if self.staging:
+            return _STATE_WHILE.get(self.staging.awaits, "Progressing")
+        if self.rollout and self.rollout.held_up:
+            return "Incomplete"
+        return "Complete" if self.rollout and self.rollout.reached else "Progressing"
 
 
 class Config(Model):
@@ -241,13 +290,18 @@ class Config(Model):
     @property
     def needs_rollout(self) -> bool:
         rollout = self.status.rollout
-        unfinished = rollout is not None and rollout.phase not in ("Complete", "Halted", "RolledBack")
+        unfinished = rollout is not None and not (rollout.reached or rollout.phase in ("Halted", "RolledBack"))
         return unfinished or self.abort_asked or self.deleting or self.status.observed_generation != self.generation
 
     @property
     def abort_asked(self) -> bool:
         staging = self.status.staging
         return staging is not None and not staging.retreating and dig(self.metadata, "annotations", ABORT) == staging.id
+
+    @property
+    def promotion_asked(self) -> bool:
+        promotion = self.status.staging and self.status.staging.promotion
+        return bool(promotion) and dig(self.metadata, "annotations", PROMOTE) == promotion
 
     def serves(self, kind: str) -> bool:
         return bool(self.status.revision) and self.status.trigger == kind and not self.deleting

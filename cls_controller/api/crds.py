@@ -24,6 +24,7 @@ def custom_resource_definitions() -> list[Json]:
                 "Trigger": ".status.trigger",
                 "Engine": ".status.engine",
                 "Rollout": ".status.rollout.phase",
+                "Ready": '.status.conditions[?(@.type=="Ready")].status',
             },
             {"Revision": ".status.revision", "Message": ".status.message"},
             status_subresource=True,
@@ -122,9 +123,10 @@ def _structural(node: Json, definitions: Json) -> Json:
     """Inline references, and keep only what a structural schema allows."""
     if [option.get("type") for option in node.get("anyOf", ())] == ["integer", "string"]:
         return {"x-kubernetes-int-or-string": True}
-    if "anyOf" in node:
-        [option] = [option for option in node["anyOf"] if option.get("type") != "null"]
-        node = {**option, **node}
+    # A value that has several forms gets no type.
+    options = [option for option in node.get("anyOf", ()) if option.get("type") != "null"]
+    if len(options) == 1:
+        node = {**options[0], **node}
     if "$ref" in node:
         node = {**definitions[node["$ref"].rpartition("/")[2]], **node}
     result: Json = {key: node[key] for key in ("type", "format") if key in node}

@@ -141,6 +141,12 @@ class InstanceStatus(Model):
     """The revision of the last pass that ended Ready, Gated or Skipped."""
     failing_on: str = ""
     """The revision of the first pass to meet an error since then. Rollouts of other revisions excuse the instance."""
+    gated_on: str = ""
+    """The revision of the first pass that ended Gated or Skipped since the last that got past its preconditions."""
+    waves: dict[str, bool] = {}
+    """By the digest of each `when` in the config's rollout, whether the subject meets it."""
+    checked: str = ""
+    """The last of a rollout's checks after which a fresh pass ended Ready."""
     generation: int = 0
     """The subject's generation in the last pass."""
     applied_revision: str = ""

@@ -28,6 +28,10 @@ class Reads(Protocol):
     def namespace(self) -> str:
         """The default: the subject's, else the config's."""
 
+    @property
+    def fresh(self) -> bool:
+        """Whether the pass must not rest on a cached answer."""
+
 
 class LookupSource(Protocol):
     async def look_up(self, request: Json, reads: Reads) -> Any:

@@ -117,6 +117,8 @@ class Pass(Frozen):
     inputs: str = ""
     """A digest of what can change under one generation: others' reports, and a subject's labels."""
     reread: bool = False
+    check: str = ""
+    """A rollout waits for this pass to end Ready."""
     slow: bool = False
     """Lookups or remote targets may keep a step waiting, so it must not block the run's queries."""
     quick: tuple[StepName, ...] = ()

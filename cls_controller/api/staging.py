@@ -1,47 +1,51 @@
-"""A staged rollout: what people ask for, and how far it has come."""
+"""How far a staged rollout has come."""
 
-import re
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Literal
-
-from pydantic import Field, PlainValidator
+from typing import Literal
 
 from cls_controller.api.base import GROUP, Frozen
-from cls_controller.api.written import Duration, Written
+from cls_controller.api.rollout_spec import RolloutSpec
 
 ABORT = f"{GROUP}/abort-rollout"
 """The annotation that asks for a rollback, since only Rollout writes the status. Its value is `Staging.id`."""
+PROMOTE = f"{GROUP}/promote-rollout"
+"""The annotation that ends a step's wait. Its value is `Staging.promotion`."""
 
 StagingState = Literal["Staging", "Halted", "RollingBack", "RolledBack"]
+Wait = Literal["manual", "window", "gated", "unproven"]
 
 
-def _checked_step(step: object) -> object:
-    if (type(step) is int and step > 0) or (isinstance(step, str) and re.fullmatch(r"(100|[1-9][0-9]?)%", step)):
-        return step
-    raise ValueError("is not a step; write a number of instances such as 1, or a share from 1% to 100%")
+class Take(Frozen):
+    """Which instances a step has taken. It has one size, however many they are."""
+
+    step: int
+    """Counted from 1."""
+    rules: str = ""
+    """The digest of the step's `when`, which they meet."""
+    threshold: str = ""
+    """Their stamps are at most this."""
+    excused: bool = False
+    """A person let the step pass without proof."""
+
+    def holds(self, stamp: str, waves: Mapping[str, bool]) -> bool:
+        return stamp <= self.threshold and (not self.rules or waves.get(self.rules, False))
 
 
-Step = Annotated[int | str, PlainValidator(_checked_step, json_schema_input_type=int | str)]
-
-
-class RolloutSpec(Written):
-    steps: list[Step] = Field(default=[], max_length=50)
-    """How many instances have the edit after each step: a number, or a share rounded up. A last 100% is implied."""
-    bake: Duration = "0s"
-    """How long each step, the last included, is watched after its instances have settled."""
-    max_failures: int = Field(default=0, ge=0)
-    """How many instances the edit may turn Failed, over all steps."""
-    on_failure: Literal["halt", "rollback"] = "halt"
-    """Whether one failure too many leaves the instances as they are, or returns them to the completed revision."""
-
-    @property
-    def all_steps(self) -> list[int | str]:
-        return self.steps if self.steps[-1:] == ["100%"] else [*self.steps, "100%"]
+class WaveProgress(Frozen):
+    name: str
+    """The step's name, or its size."""
+    total: int = 0
+    """Instances that it has taken, or would take now."""
+    updated: int = 0
+    """Those that have applied the edit, and are Ready."""
+    failed: int = 0
+    """Those that the edit turned Failed."""
 
 
 class Staging(Frozen):
     id: str
-    """Names this attempt, so that an abort cannot hit a later one."""
+    """Names this attempt, so that an abort or a promotion cannot hit a later one."""
     policy: RolloutSpec
     """`spec.rollout` as of the last valid edit."""
     state: StagingState
@@ -49,21 +53,41 @@ class Staging(Frozen):
     step: int
     """Counted from 1."""
     started: datetime | None = None
-    """When this step began."""
+    """When this step began. Unset while it waits to."""
+    moved: datetime | None = None
+    """When the attempt last asked something of its instances, or began to wait."""
     threshold: str = ""
-    """Instances whose stamp is at most this are in the step."""
+    """Instances that meet the step's rules, and whose stamp is at most this, are in the step."""
+    passed: list[Take] = []
+    """Who was in the earlier steps."""
+    tried_by: list[str] = []
+    """If the edit changes only resources that have a `when`, their names. A canary must have one of them."""
     bake_until: datetime | None = None
     """Set once the step's instances have settled."""
+    check: str = ""
+    """Set at the end of the bake. Each instance of the step records it after a fresh pass that ends Ready."""
+    awaits: Wait | None = None
+    """Why the step waits: for a person, for a window, as the edit stops instances, or as none has tried it."""
+    promotion: str = ""
+    """The value of the annotation cls.redhat.com/promote-rollout that ends this wait."""
+    promoted: list[Wait] = []
+    """The waits of this step that a person has ended."""
+    next_window: datetime | None = None
+    """When the next window opens, while the step waits and none is open."""
     total: int = 0
     """Instances of the config."""
     updated: int = 0
-    """Those that have settled on the new revision."""
+    """Those that have applied the new revision, and are Ready."""
     waiting: int = 0
     """Those that are awaited."""
     failed: int = 0
     """Those that the new revision turned Failed."""
+    stopped: int = 0
+    """Those that became Gated or Skipped on the new revision."""
     excused: int = 0
-    """Those in the step that do not count: already failing, paused, or on their way out."""
+    """Those that prove nothing: already failing or Gated, paused, or on their way out."""
+    waves: list[WaveProgress] = []
+    """The progress of each step."""
     message: str = "starting"
     """What is awaited, or why the attempt stopped."""
 
@@ -72,12 +96,20 @@ class Staging(Frozen):
         return self.state in ("RollingBack", "RolledBack")
 
     @property
+    def take(self) -> Take:
+        return Take(step=self.step, rules=self.policy.waves[self.step - 1].rules, threshold=self.threshold)
+
+    @property
+    def takes(self) -> list[Take]:
+        return [*self.passed, self.take]
+
+    @property
     def progress(self) -> str:
         if self.state != "Staging":
             return f"{self.state}: {self.message}"
-        steps = self.policy.all_steps
+        step = f"step {self.step} of {len(self.policy.waves)} ({self.policy.name_of(self.step)})"
         counts = f"{self.updated} of {self.total} updated, {self.failed} failed, {self.excused} excused"
-        return f"Staging: step {self.step} of {len(steps)} ({steps[self.step - 1]}), {counts}; {self.message}"
+        return f"Staging: {step}, {counts}; {self.message}"
 
     def but(self, **changes: object) -> "Staging":
         return self.model_copy(update=changes)

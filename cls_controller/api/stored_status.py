@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from cls_controller.api.base import GROUP, Json, Model, dig
 from cls_controller.api.digests import digest
-from cls_controller.api.staging import RolloutSpec, Staging
+from cls_controller.api.rollout_spec import RolloutSpec
+from cls_controller.api.staging import Staging
 
 STATUS_COPY = f"{GROUP}/status"
 

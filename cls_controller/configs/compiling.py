@@ -9,6 +9,7 @@ from cls_controller.api.config import DEFAULT_INTERVAL, ConfigSpec, Resource
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.lookup_specs import Lookup
+from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.api.target_specs import HOME
 from cls_controller.api.templating import EngineName, Template
 from cls_controller.api.written import Rule, Written, parse_duration
@@ -22,6 +23,7 @@ from cls_controller.configs.program import (
     Reader,
     ResourceProgram,
 )
+from cls_controller.configs.waves import wave_problems
 from cls_controller.rules import CompiledRule, Path, compile_rule
 from cls_controller.templates import engine, limits, looks_like_go
 
@@ -67,6 +69,14 @@ class _Compiler:
         self._unique("resources", [each.name for each in spec.resources])
         self._unique("statusConditions", [each.name for each in spec.status_conditions])
         self._unique("lookups", [each.name for each in spec.lookups])
+        self._count(
+            sum(
+                len(rule.expression or rule.field)
+                for wave in (spec.rollout or RolloutSpec()).waves
+                for rule in wave.when
+            )
+        )
+        self.problems += wave_problems(spec.rollout)
         for name in {"", HOME} & spec.targets.keys():
             self._refuse(("targets", name), "this name is built in", "choose another")
         resources = [self._resource(index, resource) for index, resource in enumerate(spec.resources)]

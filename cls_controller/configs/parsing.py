@@ -50,7 +50,7 @@ def _explain(details: ErrorDetails) -> ConfigProblem:
             return ConfigProblem(path, "is required", "add it")
         case "literal_error":
             return ConfigProblem(path, f"cannot be {details['input']!r:.60}", f"use {details['ctx']['expected']}")
-        case "string_type" if path[-1] in ("timeout", "versionInterval", "bake"):
+        case "string_type" if path[-1] in ("timeout", "versionInterval", "bake", "duration"):
             return ConfigProblem(path, "is not a duration", "write one such as 90s, 5m or 1h30m")
         case kind if kind in _EXPECTED:
             expected, fix = _EXPECTED[kind]

@@ -5,7 +5,7 @@ from typing import Any
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ConfigProblem, InvalidConfig
-from cls_controller.api.staging import RolloutSpec
+from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.builtin import builtin_config
 from cls_controller.configs.compiling import compile_config
 

@@ -1,18 +1,23 @@
 """The steps of a rollout: accept or refuse an edit, then take it to the fleet."""
 
+from collections.abc import Sequence
+
 from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config, ConfigStatus, RolloutStatus
 from cls_controller.api.digests import digest
 from cls_controller.api.errors import InvalidConfig, NotYet
+from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
-from cls_controller.api.reports import Condition
 from cls_controller.api.rollouts import Rollout
+from cls_controller.api.subjects import Listed
 from cls_controller.api.triggers import Trigger
 from cls_controller.fleet.accepting import revision_of
-from cls_controller.fleet.staging import completing, next_move, seconds_to_next_look, staging_after_edit
+from cls_controller.fleet.attempts import completing, staging_after_edit, tried_by
+from cls_controller.fleet.publishing import publish
+from cls_controller.fleet.reach import reach
+from cls_controller.fleet.staging import next_move, seconds_to_next_look
 from cls_controller.outcomes.phases import shorten
-from cls_controller.outcomes.reports import with_times
 from cls_controller.reconcile.runtime import Runtime, Wake
 
 _TO_EVERYONE = {"Waking": "wake", "Introducing": "introduce"}
@@ -43,11 +48,13 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
             Trigger.model_validate(revision.spec["trigger"]),
         )
         status.trigger = status.subjects.subject_kind
-        observing = config.observes or runtime.settings.observe_only
+        observing = _observes(runtime, config)
         status.staging = staging_after_edit(config, revision.name, revision.rollout, observing=observing)
+        status.policy = revision.rollout
+        if status.staging and not status.staging.moved:
+            completed = await runtime.revisions.spec_if_stored(status.completed_revision)
+            status.staging = status.staging.but(tried_by=tried_by(completed, revision.spec) if completed else [])
         status = status if status.staging else completing(status)
-    valid = Condition(type="Valid", status=str(status.phase == "Valid"), reason=status.phase, message=status.message)
-    status.conditions = with_times([valid], status.conditions, utc_now())
 
     wanted = _for_everyone(runtime, config, status)
     news = not status.rollout or status.rollout.of != wanted or (was_staged and not status.staging)
@@ -55,7 +62,7 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
         status.rollout = RolloutStatus(phase="Waking", of=wanted)
     elif status.rollout and status.staging and status.rollout.phase not in _TO_EVERYONE:
         status.rollout = RolloutStatus(phase=status.staging.state, of=wanted)
-    await runtime.configs.set_status(config, status)
+    await publish(runtime, config, status)
     phase = status.rollout.phase if status.rollout else "Complete"
     summary = f"revision {status.revision}" if status.phase == "Valid" else "the config is invalid; see its status"
     return state.then(_TO_EVERYONE.get(phase) or _afterwards(config), of=wanted, summary=summary)
@@ -71,24 +78,23 @@ async def wake_instances(runtime: Runtime, state: Rollout, wake: Wake) -> Rollou
 
 async def introduce(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     config = await runtime.configs.get(state.config)
-    if config and config.serves(config.status.trigger) and (trigger := config.status.subjects):
-        served = {instance.spec.subject async for instance in runtime.instances.all(config=config.name)}
-        for listed in [listed async for listed in runtime.subject_kind(trigger.subject_kind).known(trigger)]:
-            if listed.subject not in served:
-                ref = InstanceRef(
-                    namespace=runtime.settings.config_namespace, config=config.name, subject=listed.subject
-                )
-                await wake(ref, Hint(reason="introduced", locator=listed.locator, organization=listed.organization))
+    if config:
+        fleet = [instance async for instance in runtime.instances.all(config=config.name)]
+        for listed in await _unserved(runtime, config, fleet):
+            ref = InstanceRef(namespace=runtime.settings.config_namespace, config=config.name, subject=listed.subject)
+            await wake(ref, Hint(reason="introduced", locator=listed.locator, organization=listed.organization))
     config = await _advance(runtime, state, "Complete")
     return state.then(_afterwards(config) if config else None)
 
 
 async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
-    """List the fleet once, and advance a staged rollout by at most one step."""
+    """List the fleet once, and advance a staged rollout by at most one step. After the last, see who lacks the edit."""
     fleet = [instance async for instance in runtime.instances.all(config=state.config)]
     config = await runtime.configs.get(state.config)
-    if not config or not (before := config.status.staging) or config.generation != config.status.observed_generation:
+    if not config or config.generation != config.status.observed_generation:
         return state.then("validate")
+    if not (before := config.status.staging):
+        return await _count_lacking(runtime, state, config, fleet)
     now = utc_now()
     move = next_move(config, before, fleet, now)
     staging = move.staging
@@ -97,14 +103,42 @@ async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     status.rollout = RolloutStatus(
         phase=staging.state if staging else "Introducing", of=_for_everyone(runtime, config, status)
     )
-    await runtime.configs.set_status(config, status)
+    await publish(runtime, config, status)
     for instance in move.wake:
         spec = instance.spec
         await wake(instance.ref, Hint(reason="rollout", organization=spec.organization, name=spec.subject_name))
     if staging is None:
         return state.then("validate")
-    look_in = seconds_to_next_look(staging, now) if config.needs_rollout else 0
-    return state.then(None, summary=f"revision {status.revision}: {staging.progress}", look_in=look_in)
+    look_in = seconds_to_next_look(staging.moved, now, staging.bake_until, staging.next_window)
+    return state.then(
+        None, summary=f"revision {status.revision}: {staging.progress}", look_in=look_in if config.needs_rollout else 0
+    )
+
+
+async def _count_lacking(runtime: Runtime, state: Rollout, config: Config, fleet: Sequence[Instance]) -> Rollout:
+    status, now = config.status.model_copy(), utc_now()
+    if not status.rollout or status.rollout.phase in _TO_EVERYONE:
+        return state.then("validate")
+    # While we only observe, a subject gets no instance that it could lack.
+    unserved = [] if _observes(runtime, config) else await _unserved(runtime, config, fleet)
+    names = [each.locator.name if each.locator else each.subject.id for each in unserved]
+    status.rollout = reach(status.rollout, status.revision, fleet, names, now)
+    await publish(runtime, config, status)
+    if status.rollout.reached:
+        return state.then(None)
+    return state.then(None, summary=status.rollout.message, look_in=seconds_to_next_look(status.rollout.since, now))
+
+
+async def _unserved(runtime: Runtime, config: Config, fleet: Sequence[Instance]) -> list[Listed]:
+    if not config.serves(config.status.trigger) or not (trigger := config.status.subjects):
+        return []
+    served = {instance.spec.subject for instance in fleet}
+    listed = [each async for each in runtime.subject_kind(trigger.subject_kind).known(trigger)]
+    return [each for each in listed if each.subject not in served]
+
+
+def _observes(runtime: Runtime, config: Config) -> bool:
+    return config.observes or runtime.settings.observe_only
 
 
 async def release(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
@@ -118,14 +152,13 @@ async def release(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
 
 def _for_everyone(runtime: Runtime, config: Config, status: ConfigStatus) -> str:
     """All instances are woken when this changes."""
-    observing = config.observes or runtime.settings.observe_only
-    return digest([status.completed_revision, config.paused, config.deleting, observing])
+    return digest([status.completed_revision, config.paused, config.deleting, _observes(runtime, config)])
 
 
 def _afterwards(config: Config) -> str | None:
     if config.deleting:
         return "release"
-    return "stage" if config.status.staging else None
+    return "stage" if config.status.staging or config.needs_rollout else None
 
 
 async def _advance(runtime: Runtime, state: Rollout, phase: str) -> Config | None:
@@ -135,5 +168,5 @@ async def _advance(runtime: Runtime, state: Rollout, phase: str) -> Config | Non
     if phase == "Complete" and config.status.staging:
         phase = config.status.staging.state
     rollout = config.status.rollout.model_copy(update={"phase": phase})
-    await runtime.configs.set_status(config, config.status.model_copy(update={"rollout": rollout}))
+    await publish(runtime, config, config.status.model_copy(update={"rollout": rollout}))
     return config

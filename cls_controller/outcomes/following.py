@@ -2,7 +2,8 @@
 
 from cls_controller.api.config import Config
 from cls_controller.api.instance import Instance, InstanceStatus, Phase
-from cls_controller.outcomes.phases import ERRORS, HEALTHY
+from cls_controller.api.staging import Staging
+from cls_controller.outcomes.phases import ERRORS, HEALTHY, STOPPED
 
 
 def revision_for(config: Config, instance: Instance) -> str:
@@ -11,16 +12,34 @@ def revision_for(config: Config, instance: Instance) -> str:
         return status.revision
     if staging.retreating:
         return status.completed_revision
-    if staging.state == "Staging" and instance.ref.stamp <= staging.threshold:
+    if staging.state == "Staging" and _is_taken(staging, instance):
         return status.revision
     # An instance that was paused or gated when its step came never applied that revision.
     kept = instance.status.revision
     return kept if kept and kept == instance.status.applied_revision else status.completed_revision
 
 
-def note_health(status: InstanceStatus, phase: Phase) -> None:
-    """Record under which revision a failure began. Called after a whole pass."""
+def _is_taken(staging: Staging, instance: Instance) -> bool:
+    stamp = instance.ref.stamp
+    return any(take.holds(stamp, instance.status.waves) for take in staging.takes)
+
+
+def check_due(config: Config, instance: Instance, revision: str) -> str:
+    """The rollout's check, if it waits for a fresh pass on this revision."""
+    check = config.status.staging.check if config.status.staging and revision == config.status.revision else ""
+    return "" if check == instance.status.checked else check
+
+
+def note_health(status: InstanceStatus, revision: str, phase: Phase, check: str) -> None:
+    """Record the revision of a whole pass, and under which one a failure or a stop began."""
+    if phase in STOPPED:
+        status.gated_on = status.gated_on or (status.revision if status.phase in STOPPED else revision)
+    elif phase in (Phase.READY, Phase.PROGRESSING):
+        status.gated_on = ""
+    status.revision = revision
     if phase in HEALTHY:
-        status.healthy_on, status.failing_on = status.revision, ""
+        status.healthy_on, status.failing_on = revision, ""
     elif phase in ERRORS:
-        status.failing_on = status.failing_on or status.revision
+        status.failing_on = status.failing_on or revision
+    if phase == Phase.READY:
+        status.checked = check or status.checked

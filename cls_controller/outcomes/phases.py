@@ -18,7 +18,8 @@ SETTLED = frozenset(
     {Phase.READY, Phase.GATED, Phase.SKIPPED, Phase.FAILED, Phase.DELETED, Phase.ORPHANED, Phase.OBSERVING}
 )
 """A run ends in these. In the others it stays open, for time or for a person."""
-HEALTHY = frozenset({Phase.READY, Phase.GATED, Phase.SKIPPED})
+STOPPED = frozenset({Phase.GATED, Phase.SKIPPED})
+HEALTHY = STOPPED | {Phase.READY}
 TIMED = frozenset({Phase.PROGRESSING, Phase.RETRYING})
 ERRORS = frozenset({Phase.RETRYING, Phase.FAILED})
 

@@ -13,8 +13,9 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization
 from cls_controller.api.subjects import Gone, Missing, Present
 from cls_controller.api.triggers import Selector
+from cls_controller.configs.waves import waves_met
 from cls_controller.outcomes.commands import take_in
-from cls_controller.outcomes.following import revision_for
+from cls_controller.outcomes.following import check_due, revision_for
 from cls_controller.outcomes.phases import MAX_SUMMARY, outcome_of, shorten
 from cls_controller.outcomes.reports import stopped_report
 from cls_controller.reconcile.context import Context
@@ -225,10 +226,13 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
 
 
 async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:
+    record.status.waves = waves_met(config.status.policy, subject)
     revision = revision_for(config, record.instance)
+    check = check_due(config, record.instance, revision)
+    reread = hint.reread or bool(check)
     try:
         await succeed_vanished_subject(record, subject, revision)
-        context = await Context.build(record, revision, subject, reread=hint.reread)
+        context = await Context.build(record, revision, subject, reread=reread)
     except KeyLost as error:
         # Report an invalid config only to Kubernetes subjects. The backend would take every cluster out of Ready.
         if not subject.audience.aggregates and config.status.subjects and config.status.subjects.write_status:
@@ -241,7 +245,8 @@ async def _gate(record: Record, config: Config, subject: Present, state: Pass, h
         generation=subject.generation,
         inputs=context.inputs,
         subject_name=subject.name,
-        reread=hint.reread,
+        reread=reread,
+        check=check,
         slow=is_slow(context.program, record.status),
         quick=quick_steps(context.program, record.status),
     )

@@ -21,6 +21,10 @@ class PassReads:
         self._made: dict[tuple[str, ...], Read] = {}
 
     @property
+    def fresh(self) -> bool:
+        return self._fresh
+
+    @property
     def made(self) -> list[Read]:
         return [self._made[question] for question in sorted(self._made)]
 

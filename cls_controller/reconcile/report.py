@@ -29,8 +29,8 @@ async def report(runtime: World, state: Pass) -> Pass:
         outcome, detail = phases.outcome_of(error), context.safe(error.detail)
 
     status.subject_seen = context.subject.seen(context.owner.key)
-    status.revision, status.generation = context.revision, context.subject.generation
-    note_health(status, outcome.phase)
+    status.generation = context.subject.generation
+    note_health(status, context.revision, outcome.phase, state.check)
     status.unsettled_since = assessment.unsettled_since
     status.assumed = {name: context.safe(each.summary) for name, each in context.health.items() if each.assumed}
     status.due = _due(context)

@@ -107,11 +107,14 @@ class Revisions:
                 raise
 
     async def spec(self, name: str) -> Json:
-        body = await self._client.get(REVISIONS.path(self._namespace, name), name)
-        if body is None:
+        if (spec := await self.spec_if_stored(name)) is None:
             fix = "the next sweep stores it again if the config is valid"
             raise TransientError(f"the revision {name} is missing", fix=fix, reason=Reason.REVISION_MISSING)
-        return dict(body["data"]["spec"])
+        return spec
+
+    async def spec_if_stored(self, name: str) -> Json | None:
+        body = await self._client.get(REVISIONS.path(self._namespace, name), name)
+        return dict(body["data"]["spec"]) if body else None
 
     async def program(self, name: str) -> Program:
         """A revision never changes, so it is compiled once."""

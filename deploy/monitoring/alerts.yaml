@@ -37,6 +37,30 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Instances of {{ $labels.config }} are Failed or Retrying.
+      - alert: ClsConfigInvalid
+        expr: max by (config) (cls_config_state{state="Invalid"}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The last edit of {{ $labels.config }} is invalid.
+      - alert: ClsRolloutHalted
+        expr: max by (config) (cls_config_state{state=~"Halted|Held"}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.config }} is halted, or held for lack of proof.
+      - alert: ClsRolloutRolledBack
+        expr: max by (config) (cls_config_state{state="RolledBack"}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The last edit of {{ $labels.config }} was rolled back.
+      - alert: ClsRolloutAwaitsPromotion
+        expr: max by (config) (cls_config_state{state="AwaitingPromotion"}) == 1
+        for: 1m
+        labels: {severity: info}
+        annotations:
+          summary: A step of {{ $labels.config }} waits for promotion.
       - alert: ClsDeletionHeld
         expr: sum by (config) (cls_instances{phase=~"AwaitingApproval|Deleting"}) > 0
         for: 1h

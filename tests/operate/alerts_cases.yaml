@@ -11,7 +11,36 @@ tests:
       - {series: 'cls_instances{config="iam",phase="Ready"}', values: 9+0x40}
       - {series: 'cls_service_up{pod="a",service="Temporal"}', values: 1+0x10 0+0x30}
       - {series: 'cls_service_up{pod="b",service="Temporal"}', values: 1+0x40}
+      - {series: 'cls_config_state{config="a",state="Invalid"}', values: 0+0x10 1+0x30}
+      - {series: 'cls_config_state{config="b",state="Held"}', values: 0+0x10 1+0x30}
+      - {series: 'cls_config_state{config="c",state="RolledBack"}', values: 0+0x10 1+0x30}
+      - {series: 'cls_config_state{config="d",state="AwaitingPromotion"}', values: 0+0x10 1+0x30}
+      - {series: 'cls_config_state{config="e",state="Complete"}', values: 0+0x10 1+0x30}
     alert_rule_test:
+      - {eval_time: 9m, alertname: ClsConfigInvalid}
+      - eval_time: 13m
+        alertname: ClsConfigInvalid
+        exp_alerts:
+          - exp_labels: {severity: warning, config: a}
+            exp_annotations: {summary: "The last edit of a is invalid."}
+      - {eval_time: 9m, alertname: ClsRolloutHalted}
+      - eval_time: 13m
+        alertname: ClsRolloutHalted
+        exp_alerts:
+          - exp_labels: {severity: warning, config: b}
+            exp_annotations: {summary: "The rollout of b is halted, or held for lack of proof."}
+      - {eval_time: 9m, alertname: ClsRolloutRolledBack}
+      - eval_time: 13m
+        alertname: ClsRolloutRolledBack
+        exp_alerts:
+          - exp_labels: {severity: warning, config: c}
+            exp_annotations: {summary: "The last edit of c was rolled back."}
+      - {eval_time: 9m, alertname: ClsRolloutAwaitsPromotion}
+      - eval_time: 13m
+        alertname: ClsRolloutAwaitsPromotion
+        exp_alerts:
+          - exp_labels: {severity: info, config: d}
+            exp_annotations: {summary: "A step of d waits for promotion."}
       - {eval_time: 12m, alertname: ClsServiceAway}
       - eval_time: 20m
         alertname: ClsServiceAway

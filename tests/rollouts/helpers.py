@@ -1,7 +1,13 @@
 """A config whose edits can be good or bad, and a fleet to roll them out to."""
 
+from datetime import timedelta
+
+from cls_controller.api.base import utc_now
 from cls_controller.api.rollouts import Rollout
+from cls_controller.api.staging import PROMOTE
+from cls_controller.fleet import rollout
 from cls_controller.fleet.rollout import introduce, stage, validate, wake_instances
+from clsctl.devstack.waiting import eventually
 from tests.fleet.helpers import each_of
 from tests.support.world import config_map
 
@@ -14,6 +20,24 @@ def release(version):
         readyWhen=[{"field": "data.state", "operator": "notin", "value": ["bad", "slo"]}],
         failedWhen=[{"field": "data.state", "operator": "eq", "value": "bad"}],
     )
+
+
+def wave(name, **fields):
+    """Takes the clusters whose region is its name."""
+    return {"name": name, "when": [{"field": "spec.platform.gcp.region", "operator": "eq", "value": name}], **fields}
+
+
+def spec_in(region):
+    return {"infraID": "a", "platform": {"type": "GCP", "gcp": {"projectID": "p", "region": region}}}
+
+
+def window_in(hours):
+    return {"cron": f"0 {(utc_now() + timedelta(hours=hours)).hour} * * *", "duration": "2h"}
+
+
+def later(monkeypatch, **time):
+    """Move the clock of the rollout's steps."""
+    monkeypatch.setattr(rollout, "utc_now", lambda: utc_now() + timedelta(**time))
 
 
 async def create_clusters(world, count):
@@ -42,3 +66,57 @@ async def settings_of(world, clusters):
 
 async def versions(world, clusters):
     return [each["data"]["version"] for each in await settings_of(world, clusters)]
+
+
+CANARY = {"steps": [1]}
+
+
+class Fleet:
+    def __init__(self, engine, clusters):
+        self.engine, self.world, self.clusters = engine, engine.world, clusters
+
+    async def look(self, *, deliver=True):
+        woken = await look(self.engine)
+        for cluster in woken if deliver else ():
+            await self.engine.run_pass(cluster)
+        return (await self.engine.runtime.configs.get(self.world.config)).status
+
+    async def edit(self, version, policy=CANARY, *more, **fields):
+        """Returns the status once further looks change nothing."""
+        staged = {} if policy is None else {"rollout": policy}
+        await self.world.write_config(release(version), *more, **staged, **fields)
+        return await self.at_rest()
+
+    async def at_rest(self):
+        seen = [None, None, await self.look()]
+        while seen[-3:] != [seen[-1]] * 3:
+            seen.append(await self.look())
+        return seen[-1]
+
+    async def promote(self, status):
+        path = self.world.path("controllerconfigs", self.world.config)
+        await self.world.kube.patch(path, {"metadata": {"annotations": {PROMOTE: status.staging.promotion}}})
+        return await self.at_rest()
+
+    async def versions(self):
+        return " ".join(await versions(self.world, self.clusters))
+
+    async def events_for_all(self):
+        await each_of(self.clusters, self.engine.run_pass)
+
+    async def change(self, index, infra):
+        await self.world.backend.update_cluster(self.clusters[index]["id"], {"infraID": infra})
+        await self.engine.run_pass(self.clusters[index])
+
+
+async def staging_of(world):
+    return (await world.get("controllerconfigs", world.config))["status"].get("staging", {})
+
+
+async def all_have(world, clusters, version, timeout=30):
+    async def check():
+        instances = await world.kube.list(world.path("controllerinstances"))
+        assert [each["status"]["phase"] for each in instances] == ["Ready"] * len(clusters)
+        return set(await versions(world, clusters)) == {version}
+
+    await eventually(check, what=f"a ready fleet on {version}", timeout=timeout)

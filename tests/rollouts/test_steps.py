@@ -11,49 +11,8 @@ from cls_controller.api.staging import ABORT
 from cls_controller.configs.parsing import parse_spec
 from cls_controller.fleet import rollout
 from cls_controller.fleet.sweep import prune_revisions
-from tests.fleet.helpers import each_of, sweep
-from tests.rollouts.helpers import create_clusters, look, release, versions
-
-CANARY = {"steps": [1]}
-
-
-class Fleet:
-    def __init__(self, engine, clusters):
-        self.engine, self.world, self.clusters = engine, engine.world, clusters
-
-    async def look(self, *, deliver=True):
-        woken = await look(self.engine)
-        for cluster in woken if deliver else ():
-            await self.engine.run_pass(cluster)
-        return (await self.engine.runtime.configs.get(self.world.config)).status
-
-    async def edit(self, version, policy=CANARY, **fields):
-        """Returns the status once further looks change nothing."""
-        await self.world.write_config(release(version), rollout=policy, **fields)
-        return await self.at_rest()
-
-    async def at_rest(self):
-        seen = [None, None, await self.look()]
-        while seen[-3:] != [seen[-1]] * 3:
-            seen.append(await self.look())
-        return seen[-1]
-
-    async def versions(self):
-        return " ".join(await versions(self.world, self.clusters))
-
-    async def events_for_all(self):
-        await each_of(self.clusters, self.engine.run_pass)
-
-    async def change(self, index, infra):
-        await self.world.backend.update_cluster(self.clusters[index]["id"], {"infraID": infra})
-        await self.engine.run_pass(self.clusters[index])
-
-
-@pytest.fixture
-async def fleet(world, engine):
-    fleet = Fleet(engine, await create_clusters(world, 4))
-    assert (await fleet.edit("v1")).rollout.phase == "Complete"
-    return fleet
+from tests.fleet.helpers import sweep
+from tests.rollouts.helpers import CANARY, Fleet, create_clusters, release, versions
 
 
 async def test_good_edit_reaches_the_fleet_step_by_step(fleet):

@@ -20,6 +20,8 @@ from cls_controller.wire.http import fetch, http_client
 from cls_controller.wire.retry_after import Waits
 
 ANSWERS_KEPT = 256
+FRESH_SECONDS = 1
+"""Passes that need a fresh answer still share one, so that a whole fleet does not ask at once."""
 MAX_REDIRECTS = 3
 MAX_HEADER = 8192
 
@@ -53,6 +55,7 @@ class HttpLookups:
             raise PermanentError(problem, fix="correct its `url`", reason=Reason.LOOKUP_FAILED) from None
         question = (asked.url, *sorted(asked.headers.items()))
         seconds = parse_duration(asked.cache_for).total_seconds()
+        seconds = min(seconds, FRESH_SECONDS) if reads.fresh else seconds
         return await self._answers.get(question, seconds, lambda: self._ask(url, asked.headers))
 
     async def _ask(self, url: httpx.URL, headers: dict[str, str]) -> Any:

@@ -1,12 +1,12 @@
 """Any object of the home cluster as a subject."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import NamedTuple
 
-from cls_controller.api.base import Json, utc_now
-from cls_controller.api.digests import digest, shorten_name
-from cls_controller.api.errors import ControllerError, Interruption, TransientError
+from cls_controller.api.base import Json
+from cls_controller.api.digests import shorten_name
+from cls_controller.api.errors import Interruption, TransientError
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.inventory import group_of
 from cls_controller.api.reasons import Reason
@@ -16,7 +16,7 @@ from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, ignoring
-from cls_controller.kube.discovery import ApiResource
+from cls_controller.kube.events import MAX_MESSAGE, post_event
 from cls_controller.kube.finalizers import set_finalizers
 from cls_controller.outcomes.phases import ERRORS, shorten
 from cls_controller.subjects.kubernetes.shapes import (
@@ -28,7 +28,6 @@ from cls_controller.subjects.kubernetes.shapes import (
 )
 from cls_controller.subjects.kubernetes.witnesses import Witnesses
 
-EVENTS = ApiResource("v1", "Event", "events")
 ATTEMPTS = 4
 
 
@@ -95,21 +94,11 @@ class KubernetesSubjects:
         await self._witnesses.delete(instance)
 
     async def announce(self, instance: Instance) -> None:
-        spec, status, now = instance.spec, instance.status, utc_now()
-        if spec.locator is None:
-            return
-        event = {
-            "metadata": {"name": digest([spec.subject.id, spec.config, now.isoformat()])},
-            "involvedObject": {**spec.locator.wire(), "kind": spec.subject.kind, "uid": spec.subject.id},
-            "type": "Warning" if status.phase in ERRORS else "Normal",
-            "reason": status.reason,
-            "message": shorten(f"{status.phase}: {status.message}", 1000),
-            "source": {"component": shorten_name(spec.config)},
-            **dict.fromkeys(("firstTimestamp", "lastTimestamp"), now.strftime("%Y-%m-%dT%H:%M:%SZ")),
-            "count": 1,
-        }
-        with suppress(ControllerError):
-            await self._client.request("POST", EVENTS.path(spec.locator.namespace or "default"), event)
+        spec, status = instance.spec, instance.status
+        if spec.locator:
+            about = {**spec.locator.wire(), "kind": spec.subject.kind, "uid": spec.subject.id}
+            message, warning = shorten(f"{status.phase}: {status.message}", MAX_MESSAGE), status.phase in ERRORS
+            await post_event(self._client, about, shorten_name(spec.config), status.reason, message, warning=warning)
 
     async def known(self, trigger: Trigger) -> AsyncIterator[Listed]:
         if resource := await self._discovery.find(trigger.api_version, trigger.kind):

@@ -29,6 +29,9 @@
       - name: Rollout
         type: string
         jsonPath: .status.rollout.phase
+      - name: Ready
+        type: string
+        jsonPath: .status.conditions[?(@.type=="Ready")].status
       - name: Age
         type: date
         jsonPath: .metadata.creationTimestamp
@@ -671,21 +674,37 @@
                   properties:
                     steps:
                       type: array
-                      description: 'How many instances have the edit after each step: a number, or a share rounded up. A last
-                        100% is implied.'
+                      description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100% is\
+                        \ implied."
                       items:
-                        x-kubernetes-int-or-string: true
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
                     bake:
                       type: string
                       description: 'How long each step, the last included, is watched after its instances have settled. Default:
                         0s.'
                     maxFailures:
-                      type: integer
-                      description: How many instances the edit may turn Failed, over all steps.
+                      x-kubernetes-int-or-string: true
                     onFailure:
                       type: string
                       description: 'Whether one failure too many leaves the instances as they are, or returns them to the
                         completed revision. One of: halt, rollback. Default: halt.'
+                    windows:
+                      type: array
+                      description: 'A step starts only while one of these is open. Unset: at any time.'
+                      items:
+                        type: object
+                        properties:
+                          cron:
+                            type: string
+                            description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                          duration:
+                            type: string
+                            description: How long it stays open.
+                          timeZone:
+                            type: string
+                            description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                        x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-preserve-unknown-fields: true
               x-kubernetes-preserve-unknown-fields: true
             status:
@@ -765,6 +784,22 @@
                     of:
                       type: string
                       description: Identifies the revision and the controls that are being taken to the fleet.
+                    reached:
+                      type: boolean
+                      description: Every instance has been seen with that revision.
+                    lacking:
+                      type: integer
+                      description: How many subjects lack it, once no step is left.
+                    heldUp:
+                      type: boolean
+                      description: All of those wait for a person, as when they are paused.
+                    message:
+                      type: string
+                      description: Who they are.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When they were first counted.
                   required:
                   - phase
                   - of
@@ -774,28 +809,44 @@
                   properties:
                     id:
                       type: string
-                      description: Names this attempt, so that an abort cannot hit a later one.
+                      description: Names this attempt, so that an abort or a promotion cannot hit a later one.
                     policy:
                       type: object
                       description: '`spec.rollout` as of the last valid edit.'
                       properties:
                         steps:
                           type: array
-                          description: 'How many instances have the edit after each step: a number, or a share rounded up.
-                            A last 100% is implied.'
+                          description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100%\
+                            \ is implied."
                           items:
-                            x-kubernetes-int-or-string: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            nullable: true
                         bake:
                           type: string
                           description: 'How long each step, the last included, is watched after its instances have settled.
                             Default: 0s.'
                         maxFailures:
-                          type: integer
-                          description: How many instances the edit may turn Failed, over all steps.
+                          x-kubernetes-int-or-string: true
                         onFailure:
                           type: string
                           description: 'Whether one failure too many leaves the instances as they are, or returns them to
                             the completed revision. One of: halt, rollback. Default: halt.'
+                        windows:
+                          type: array
+                          description: 'A step starts only while one of these is open. Unset: at any time.'
+                          items:
+                            type: object
+                            properties:
+                              cron:
+                                type: string
+                                description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                              duration:
+                                type: string
+                                description: How long it stays open.
+                              timeZone:
+                                type: string
+                                description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                            x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-preserve-unknown-fields: true
                     state:
                       type: string
@@ -806,29 +857,104 @@
                     started:
                       type: string
                       format: date-time
-                      description: When this step began.
+                      description: When this step began. Unset while it waits to.
+                    moved:
+                      type: string
+                      format: date-time
+                      description: When the attempt last asked something of its instances, or began to wait.
                     threshold:
                       type: string
-                      description: Instances whose stamp is at most this are in the step.
+                      description: Instances that meet the step's rules, and whose stamp is at most this, are in the step.
+                    passed:
+                      type: array
+                      description: Who was in the earlier steps.
+                      items:
+                        type: object
+                        description: Which instances a step has taken. It has one size, however many they are.
+                        properties:
+                          step:
+                            type: integer
+                            description: Counted from 1.
+                          rules:
+                            type: string
+                            description: The digest of the step's `when`, which they meet.
+                          threshold:
+                            type: string
+                            description: Their stamps are at most this.
+                          excused:
+                            type: boolean
+                            description: A person let the step pass without proof.
+                        required:
+                        - step
+                    triedBy:
+                      type: array
+                      description: If the edit changes only resources that have a `when`, their names. A canary must have
+                        one of them.
+                      items:
+                        type: string
                     bakeUntil:
                       type: string
                       format: date-time
                       description: Set once the step's instances have settled.
+                    check:
+                      type: string
+                      description: Set at the end of the bake. Each instance of the step records it after a fresh pass that
+                        ends Ready.
+                    awaits:
+                      type: string
+                      description: 'Why the step waits: for a person, for a window, as the edit stops instances, or as none
+                        has tried it. One of: manual, window, gated, unproven.'
+                    promotion:
+                      type: string
+                      description: The value of the annotation cls.redhat.com/promote-rollout that ends this wait.
+                    promoted:
+                      type: array
+                      description: The waits of this step that a person has ended.
+                      items:
+                        type: string
+                        description: 'One of: manual, window, gated, unproven.'
+                    nextWindow:
+                      type: string
+                      format: date-time
+                      description: When the next window opens, while the step waits and none is open.
                     total:
                       type: integer
                       description: Instances of the config.
                     updated:
                       type: integer
-                      description: Those that have settled on the new revision.
+                      description: Those that have applied the new revision, and are Ready.
                     waiting:
                       type: integer
                       description: Those that are awaited.
                     failed:
                       type: integer
                       description: Those that the new revision turned Failed.
+                    stopped:
+                      type: integer
+                      description: Those that became Gated or Skipped on the new revision.
                     excused:
                       type: integer
-                      description: 'Those in the step that do not count: already failing, paused, or on their way out.'
+                      description: 'Those that prove nothing: already failing or Gated, paused, or on their way out.'
+                    waves:
+                      type: array
+                      description: The progress of each step.
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The step's name, or its size.
+                          total:
+                            type: integer
+                            description: Instances that it has taken, or would take now.
+                          updated:
+                            type: integer
+                            description: Those that have applied the edit, and are Ready.
+                          failed:
+                            type: integer
+                            description: Those that the edit turned Failed.
+                        required:
+                        - name
                     message:
                       type: string
                       description: 'What is awaited, or why the attempt stopped. Default: starting.'
@@ -843,9 +969,47 @@
                 previousRevision:
                   type: string
                   description: The completed revision before that one, for `clsctl rollout undo`.
+                policy:
+                  type: object
+                  description: '`spec.rollout` as of the last valid edit. Instances record which of its rules they meet.'
+                  properties:
+                    steps:
+                      type: array
+                      description: "The waves, in order. A number or a share is short for `{size: \u2026}`. A last 100% is\
+                        \ implied."
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                        nullable: true
+                    bake:
+                      type: string
+                      description: 'How long each step, the last included, is watched after its instances have settled. Default:
+                        0s.'
+                    maxFailures:
+                      x-kubernetes-int-or-string: true
+                    onFailure:
+                      type: string
+                      description: 'Whether one failure too many leaves the instances as they are, or returns them to the
+                        completed revision. One of: halt, rollback. Default: halt.'
+                    windows:
+                      type: array
+                      description: 'A step starts only while one of these is open. Unset: at any time.'
+                      items:
+                        type: object
+                        properties:
+                          cron:
+                            type: string
+                            description: 'When it opens: minute, hour, day of the month, month and day of the week.'
+                          duration:
+                            type: string
+                            description: How long it stays open.
+                          timeZone:
+                            type: string
+                            description: 'An IANA name, such as Europe/Berlin. Default: UTC.'
+                        x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-preserve-unknown-fields: true
                 conditions:
                   type: array
-                  description: The condition Valid, for `kubectl wait`.
+                  description: Valid and Ready, and Stalled while an edit is invalid, halted or rolled back.
                   items:
                     type: object
                     properties:
@@ -865,6 +1029,9 @@
                         type: string
                         format: date-time
                         description: When the status last changed.
+                      observedGeneration:
+                        type: integer
+                        description: The edit that the condition describes.
                     required:
                     - type
                     - status
@@ -1064,6 +1231,18 @@
                   type: string
                   description: The revision of the first pass to meet an error since then. Rollouts of other revisions excuse
                     the instance.
+                gatedOn:
+                  type: string
+                  description: The revision of the first pass that ended Gated or Skipped since the last that got past its
+                    preconditions.
+                waves:
+                  type: object
+                  description: By the digest of each `when` in the config's rollout, whether the subject meets it.
+                  additionalProperties:
+                    type: boolean
+                checked:
+                  type: string
+                  description: The last of a rollout's checks after which a fresh pass ended Ready.
                 generation:
                   type: integer
                   description: The subject's generation in the last pass.

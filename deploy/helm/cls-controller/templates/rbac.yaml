@@ -5,6 +5,7 @@
 - {apiGroups: [cls.redhat.com], resources: [controllerconfigs], resourceNames: [ytt-sources], verbs: [create, delete]}
 - {apiGroups: [cls.redhat.com], resources: [controllerinstances], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, delete]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 {{- /* Targets' credentials, and the installation key. `create` cannot be limited to a name. */}}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}

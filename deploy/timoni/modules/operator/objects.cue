@@ -296,6 +296,10 @@ _controller: [{
 		"resources": ["controllerrevisions"]
 		"verbs": ["get", "list", "create", "delete"]
 	}, {
+		"apiGroups": [""]
+		"resources": ["events"]
+		"verbs": ["create"]
+	}, {
 		"apiGroups": ["coordination.k8s.io"]
 		"resources": ["leases"]
 		"verbs": ["get", "create", "update"]

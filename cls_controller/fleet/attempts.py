@@ -1,0 +1,55 @@
+"""What an edit does to a staged rollout: start an attempt, steer the one under way, or end it."""
+
+from cls_controller.api.base import Json
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.digests import digest
+from cls_controller.api.rollout_spec import RolloutSpec
+from cls_controller.api.staging import Staging
+
+
+def staging_after_edit(config: Config, revision: str, policy: RolloutSpec | None, *, observing: bool) -> Staging | None:
+    """For a valid edit, given the status from before it. None takes the revision to all instances at once."""
+    status, staging = config.status, config.status.staging
+    if policy is None or status.completed_revision in ("", revision):
+        return None
+    # In observe mode all instances preview the latest edit, unless a staged rollout is already writing.
+    if observing and not staging:
+        return None
+    attempt = digest([config.metadata["uid"], config.metadata["resourceVersion"]], 12)
+    if staging and revision == status.revision:
+        if policy == staging.policy:
+            return staging
+        # With other waves, the step's number could point past a gate. Then the attempt starts over.
+        if not staging.retreating and (
+            policy.waves == staging.policy.waves or (policy.is_plain and staging.policy.is_plain)
+        ):
+            step = min(staging.step, len(policy.waves))
+            passed = [take for take in staging.passed if take.step < step]
+            threshold = max([staging.threshold, *(take.threshold for take in staging.passed if take.step >= step)])
+            steered = staging.but(id=attempt, policy=policy, step=step, passed=passed, threshold=threshold)
+            return steered.but(state="Staging", bake_until=None, check="", awaits=None, promotion="")
+    return Staging(id=attempt, policy=policy, state="Staging", step=1)
+
+
+def tried_by(before: Json, after: Json) -> list[str]:
+    """If an edit only changes or adds resources that have a `when`, their names: others' subjects never try it."""
+    old, new = ({each["name"]: each for each in spec["resources"]} for spec in (before, after))
+    changed = [name for name in new if new[name] != old.get(name)]
+    if {**before, "resources": []} != {**after, "resources": []} or old.keys() - new.keys():
+        return []
+    same_rules = all(new[name].get("when") == old.get(name, new[name]).get("when") for name in changed)
+    return changed if same_rules and all(new[name].get("when") for name in changed) else []
+
+
+def completing(status: ConfigStatus) -> ConfigStatus:
+    """The status once its revision is the whole fleet's."""
+    if status.completed_revision == status.revision:
+        return status
+    return status.model_copy(
+        update={"completed_revision": status.revision, "previous_revision": status.completed_revision}
+    )
+
+
+def revision_to_restore(status: ConfigStatus) -> str:
+    """What `undo` goes back to, or nothing."""
+    return status.completed_revision if status.staging or status.phase == "Invalid" else status.previous_revision

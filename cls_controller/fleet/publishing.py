@@ -1,0 +1,28 @@
+"""The one way in which a config's status is written: with its conditions, and an Event for what is news."""
+
+from cls_controller.api.base import API_VERSION, utc_now
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.fleet.reach import conditions_of
+from cls_controller.kube.events import MAX_MESSAGE, post_event
+from cls_controller.outcomes.phases import shorten
+from cls_controller.reconcile.runtime import Runtime
+
+_WARNINGS = frozenset({"Invalid", "Halted", "RolledBack", "Held", "Incomplete"})
+
+
+async def publish(runtime: Runtime, config: Config, status: ConfigStatus) -> None:
+    before = config.status
+    status = status.model_copy(update={"conditions": conditions_of(status, utc_now())})
+    await runtime.configs.set_status(config, status)
+    if _news(status) != _news(before):
+        about = {"apiVersion": API_VERSION, "kind": "ControllerConfig"}
+        about |= {key: config.metadata[key] for key in ("namespace", "name", "uid")}
+        message = shorten(next(each.message for each in status.conditions if each.type == "Ready"), MAX_MESSAGE)
+        await post_event(
+            runtime.home, about, "cls-controller", status.state, message, warning=status.state in _WARNINGS
+        )
+
+
+def _news(status: ConfigStatus) -> object:
+    step = status.staging.step if status.staging else 0
+    return status.state, status.revision, status.message, step

@@ -1,0 +1,28 @@
+"""Kubernetes Events, at best effort."""
+
+from contextlib import suppress
+
+from cls_controller.api.base import Json, utc_now
+from cls_controller.api.digests import digest
+from cls_controller.api.errors import ControllerError
+from cls_controller.kube.client import KubeClient
+from cls_controller.kube.discovery import ApiResource
+
+EVENTS = ApiResource("v1", "Event", "events")
+MAX_MESSAGE = 1000
+
+
+async def post_event(client: KubeClient, about: Json, source: str, reason: str, message: str, *, warning: bool) -> None:
+    now = utc_now()
+    event = {
+        "metadata": {"name": digest([about["uid"], source, now.isoformat()])},
+        "involvedObject": about,
+        "type": "Warning" if warning else "Normal",
+        "reason": reason,
+        "message": message,
+        "source": {"component": source},
+        **dict.fromkeys(("firstTimestamp", "lastTimestamp"), now.strftime("%Y-%m-%dT%H:%M:%SZ")),
+        "count": 1,
+    }
+    with suppress(ControllerError):
+        await client.request("POST", EVENTS.path(about.get("namespace") or "default"), event)
