@@ -31,7 +31,7 @@ def diff(
 ) -> None:
     """Show what a config would create, change, replace or delete on every subject. Writes nothing.
 
-    Exits 0 if nothing would change, 1 if something would, and 2 if it fails, even for one subject.
+    Exits 0 if nothing would change, 1 if an object or a phase would, and 2 if it fails, even for one subject.
     """
     from clsctl.diff_text import as_document, show_groups
 
@@ -53,7 +53,7 @@ def diff(
     previews = [group.preview for group in found.groups]
     if any(each.error for each in previews):
         raise typer.Exit(TROUBLE)
-    raise typer.Exit(DIFFERENT if any(each.differences for each in previews) else SAME)
+    raise typer.Exit(DIFFERENT if any(each.differs for each in previews) else SAME)
 
 
 async def _diff(file: str, namespace: str, context: str, kubeconfig: str, concurrency: int) -> "FleetDiff":

@@ -56,11 +56,15 @@ def _group_lines(group: Group) -> Iterator[str]:
     names = ", ".join(each.name for each in group.members[:NAMES_SHOWN])
     more = f" and {count - NAMES_SHOWN} more" if count > NAMES_SHOWN else ""
     yield f"{count} {group.members[0].subject.kind}{'s' * (count > 1)}: {_verdict(preview)} ({names}{more})"
+    why = preview.error or preview.remark
+    if change := preview.phase:
+        cause = "" if change.message == why else f": {change.message}"
+        yield f"  phase {change.before or '(new)'} -> {change.after}{cause}"
     for difference in preview.differences:
         yield from _difference_lines(difference)
-    yield from (f"  ! resource {name} is not previewed: {why}" for name, why in preview.waiting.items())
-    if preview.error or preview.remark:
-        yield f"  ! {preview.error or preview.remark}"
+    yield from (f"  ! resource {name} is not previewed: {wait}" for name, wait in preview.waiting.items())
+    if why:
+        yield f"  ! {why}"
 
 
 def _verdict(preview: Preview) -> str:
@@ -68,6 +72,8 @@ def _verdict(preview: Preview) -> str:
         return "render fails" if preview.reason == Reason.TEMPLATE_RENDER_FAILED else f"fails with {preview.reason}"
     if preview.differences:
         return "this diff"
+    if preview.phase:
+        return f"would be {preview.phase.after}"
     return "no change so far" if preview.waiting else "no change"
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from cls_controller.api.base import Model
 from cls_controller.api.instance import LastError, Phase
 from cls_controller.api.refs import SubjectRef
-from cls_controller.api.reports import Condition
+from cls_controller.api.reports import Condition, ReportedError
 
 
 class Gate(Model):
@@ -33,6 +33,27 @@ class ResourceState(Model):
     units: list[Delivered] = []
 
 
+class ControllerReport(Model):
+    controller: str
+    generation: int
+    counts: bool
+    """It is of the cluster's generation. The backend ignores any other."""
+    holds_back: bool
+    """It keeps the cluster from Ready."""
+    conditions: list[Condition] = []
+    error: ReportedError | None = None
+    sent_at: datetime | None = None
+
+
+class ClusterReports(Model):
+    id: str
+    name: str
+    generation: int
+    phase: str
+    """What the backend makes of the reports."""
+    reports: list[ControllerReport]
+
+
 class Explanation(Model):
     config: str
     subject: SubjectRef
@@ -50,6 +71,8 @@ class Explanation(Model):
     preconditions: list[Gate] = []
     resources: list[ResourceState] = []
     conditions: list[Condition] = []
+    cluster: ClusterReports | None = None
+    """Every controller's report, if the subject is a cluster that can be read."""
     deletion_blocked_by: list[str] = []
     would_change: list[str] = []
     """In observe mode."""

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from cls_controller.api.base import Frozen, Json
+from cls_controller.api.instance import Phase
 
 Action = Literal["create", "change", "relabel", "replace", "delete", "release"]
 
@@ -25,8 +26,18 @@ class Difference(Frozen):
     note: str = ""
 
 
+class PhaseChange(Frozen):
+    before: Phase | None = None
+    """Unset for a subject that has no instance yet."""
+    after: Phase
+    reason: str = ""
+    message: str = ""
+    """Names the rule, resource or condition that causes it."""
+
+
 class Preview(Frozen):
     differences: list[Difference] = []
+    phase: PhaseChange | None = None
     waiting: dict[str, str] = {}
     """By resource, why it could not be previewed."""
     error: str = ""
@@ -35,3 +46,7 @@ class Preview(Frozen):
     """The code of that error, or of the remark."""
     remark: str = ""
     """Why nothing would be applied, when that is no error."""
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.differences or self.phase)

@@ -104,6 +104,7 @@ class Reason(StrEnum):
     UNTRUSTED_CERTIFICATE = "UntrustedCertificate"
     WAITING = "Waiting"
     WAITING_FOR_COMPLETION = "WaitingForCompletion"
+    WITHDRAWN = "Withdrawn"
     WOULD_CHANGE = "WouldChange"
     WOULD_FAIL = "WouldFail"
     YTT_FAILED = "YttFailed"

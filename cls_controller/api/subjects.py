@@ -86,6 +86,9 @@ class Listed:
     generation: int
     locator: Locator | None = None
     organization: Organization | None = None
+    name: str = ""
+    phase: str = ""
+    """A cluster's name and phase, for people."""
 
 
 class SubjectKind(Protocol):

@@ -16,6 +16,8 @@ APPLIED = "Applied"
 AVAILABLE = "Available"
 RESEND_AFTER = timedelta(minutes=4)
 """The backend turns silence into Failed, unless a report is under five minutes old."""
+NO_GENERATION = 0
+"""Generations start at 1, and the backend counts only reports of the current one."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,30 @@ def stopped_report(subject: Present, controller: str, outcome: Outcome, now: dat
     return Report(
         generation=subject.generation, conditions=with_times(conditions, last.conditions, now), metadata=last.metadata
     )
+
+
+def own_row(status: InstanceStatus, subject: Present) -> Report | None:
+    """What the backend holds of our last report. None if somebody else has reported under that name since."""
+    if not (sent := status.report):
+        return None
+    if subject.reports is None:
+        # We observe while another controller does the work, and cannot see whether it has reported.
+        if status.phase == Phase.OBSERVING:
+            return None
+        may_have_error = status.phase in ERRORS or status.failing_on or not sent.digest
+        error = ReportedError() if may_have_error else None
+        return Report(generation=sent.generation, conditions=status.conditions, error=error)
+    row = subject.reports.get(sent.controller)
+    # The backend may have taken a report although its answer never came.
+    return row if row and (row.digest == sent.digest or status.reason == Reason.REPORT_FAILED) else None
+
+
+def withdrawn(row: Report, config: str, now: datetime, *, objects_go: bool) -> Report:
+    """The backend cannot remove a report. This one neither holds its subject back nor helps it to Ready."""
+    message = f"the config {config} no longer reports under this name"
+    condition = Condition(type=AVAILABLE, status="Unknown", reason=Reason.WITHDRAWN, message=message)
+    conditions = with_times([condition], row.conditions, now)
+    return Report(generation=NO_GENERATION, conditions=conditions, metadata={} if objects_go else row.metadata)
 
 
 def error_for(standing: Standing, *, defines_available: bool) -> ReportedError | None:

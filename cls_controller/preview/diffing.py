@@ -3,12 +3,13 @@
 import asyncio
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import InstallationKey
-from cls_controller.api.errors import Interruption
+from cls_controller.api.errors import Interruption, InvalidConfig
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint, Inbox
 from cls_controller.api.previews import Preview
@@ -17,7 +18,9 @@ from cls_controller.api.triggers import Trigger
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.program import Program
 from cls_controller.fleet.accepting import revision_of
+from cls_controller.outcomes.following import revision_for
 from cls_controller.preview.dry_pass import dry_pass
+from cls_controller.preview.forecast import change_by_controls, forecast, phase_change
 from cls_controller.preview.grouping import Group, Member, grouped
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import Revisions
@@ -44,14 +47,24 @@ async def diff_fleet(
     settings = runtime.settings
     stored = await runtime.configs.get(name)
     config = Config(metadata={"name": name}, spec=spec, status=stored.status if stored else ConfigStatus())
-    revision = revision_of(config, settings.cincinnati_base_url)
-    trigger = Trigger.model_validate(revision.spec["trigger"])
-    config.status = ConfigStatus(revision=revision.name, trigger=trigger.subject_kind, subjects=trigger)
-    candidate = compile_config(revision.spec)
+    programs: dict[str, Program] = {}
+
+    def accept(config: Config) -> Trigger:
+        revision = revision_of(config, settings.cincinnati_base_url)
+        trigger = Trigger.model_validate(revision.spec["trigger"])
+        config.status = ConfigStatus(revision=revision.name, trigger=trigger.subject_kind, subjects=trigger)
+        programs[revision.name] = compile_config(revision.spec)
+        return trigger
+
+    trigger = accept(config)
+    if stored and not stored.status.revision:
+        # As before a takeover: no controller of ours has judged the stored config yet.
+        with suppress(InvalidConfig):
+            accept(stored)
 
     class WithCandidate(Revisions):
         async def program(self, name: str) -> Program:
-            return candidate if name == revision.name else await super().program(name)
+            return programs.get(name) or await super().program(name)
 
     # Where the first pass would generate the installation key, a diff uses one that is never saved.
     unsaved = InstallationKey(secrets.token_bytes(32))
@@ -67,7 +80,7 @@ async def diff_fleet(
 
     async def preview(instance: Instance, hint: Hint, attempt: int = 1) -> Member:
         try:
-            return (await dry_pass(runtime, instance, config, Inbox(hint=hint))).member
+            return await _compare(runtime, instance, stored, config, Inbox(hint=hint))
         except Interruption as error:
             if attempt < ATTEMPTS:
                 await asyncio.sleep(attempt / 2)
@@ -94,3 +107,18 @@ async def diff_fleet(
         "node pools cannot be listed, so only those with an instance are shown": trigger.subject_kind == "nodepool",
     }
     return FleetDiff(grouped(members), [text for text, applies in caveats.items() if applies])
+
+
+async def _compare(runtime: Runtime, instance: Instance, stored: Config | None, config: Config, inbox: Inbox) -> Member:
+    """What the candidate would do to one instance. A second dry pass tells whether a new phase would come anyway."""
+    dry = await dry_pass(runtime, instance, config, inbox)
+    edited = await forecast(dry)
+    change = change_by_controls(instance, stored, config, edited) if stored else None
+    followed = revision_for(stored, instance) if stored else ""
+    if not change and followed != config.status.revision and edited.phase != instance.status.phase:
+        unedited = None
+        if stored and followed:
+            as_followed = stored.model_copy(update={"status": stored.status.model_copy(update={"revision": followed})})
+            unedited = await forecast(await dry_pass(runtime, instance, as_followed, inbox))
+        change = phase_change(instance, unedited, edited)
+    return replace(dry.member, preview=dry.member.preview.model_copy(update={"phase": change}))

@@ -6,7 +6,7 @@ from cls_controller.api.base import dig
 from cls_controller.api.config import Config
 from cls_controller.api.errors import ControllerError, Interruption
 from cls_controller.api.instance import Instance, Phase
-from cls_controller.api.passes import Inbox, Pass
+from cls_controller.api.passes import Inbox, Outcome, Pass
 from cls_controller.api.previews import Preview
 from cls_controller.api.reasons import Reason
 from cls_controller.configs.marking import Marker
@@ -28,6 +28,10 @@ class DryPass:
     instance: Instance
     """As the pass would leave it."""
     ends_instance: bool
+    stop: Outcome | None
+    """Where the pass would end, if that is before its objects are judged."""
+    context: Context | None
+    knows_old_secrets: bool
 
 
 async def dry_pass(real: World, instance: Instance, config: Config | None, inbox: Inbox) -> DryPass:
@@ -40,11 +44,12 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
     dry.instances.instance.spec.paused = False
     start = Pass(ref=instance.ref, id="dry", inbox=inbox.model_copy(update={"commands": []}))
     state, context, deselected = start, None, False
+    held: Outcome | None = None
     try:
         state = await run_pass(dry, start)
         if deselected := bool(state.outcome and state.outcome.reason == Reason.DESELECTED):
             # Approve in memory, to show what would be deleted.
-            saved = dry.instances.instance
+            held, saved = state.outcome, dry.instances.instance
             saved.spec.approved = [each.id for each in saved.status.awaiting]
             state = await run_pass(dry, start)
         context = dry.memo.take(state, Context)
@@ -73,7 +78,7 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
     after = context.record.instance if context else dry.instances.instance
     name = dry.subjects_seen[-1].name if dry.subjects_seen else after.spec.subject_name or after.spec.subject.id
     member = Member(after.spec.subject, name, preview, _placeholders(dry, after, name))
-    return DryPass(member, state, after, dry.instances.deleted)
+    return DryPass(member, state, after, dry.instances.deleted, held or stop, context, knows_old_secrets)
 
 
 async def _learn_old_secrets(context: Context, instance: Instance, dry: DryWorld) -> bool:

@@ -10,6 +10,7 @@ from cls_controller.api.subjects import Present
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.outcomes.phases import shorten
 from cls_controller.preview.recorded import as_recorded, gates_of
+from cls_controller.preview.reporters import reports_on
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.learning import finish_learning, learn_before_reading
 from cls_controller.reconcile.live_objects import read_resource
@@ -31,6 +32,7 @@ async def explain(runtime: Runtime, instance: Instance) -> Explanation:
     record = Record(runtime, instance.model_copy(deep=True))
     try:
         subject = await record.read_subject()
+        explanation.cluster = reports_on(subject) if isinstance(subject, Present) else None
         if not isinstance(subject, Present) or not revision:
             explanation.notes.append(
                 f"as last recorded, since {'the subject is gone' if revision else 'no config is valid'}"

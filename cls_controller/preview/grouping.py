@@ -38,7 +38,7 @@ def grouped(members: Iterable[Member]) -> list[Group]:
     found = [
         each if len(each.members) > 1 else Group(each.members[0].preview, each.members) for each in groups.values()
     ]
-    return sorted(found, key=lambda each: (not each.preview.error, not each.preview.differences, -len(each.members)))
+    return sorted(found, key=lambda each: (not each.preview.error, not each.preview.differs, -len(each.members)))
 
 
 def _generalized(member: Member) -> Preview:
@@ -66,4 +66,5 @@ def _generalized(member: Member) -> Preview:
         for each in preview.differences
     ]
     texts_of = {name: general(getattr(preview, name)) for name in ("waiting", "error", "remark")}
-    return preview.model_copy(update={"differences": differences, **texts_of})
+    phase = preview.phase and preview.phase.model_copy(update={"message": general(preview.phase.message)})
+    return preview.model_copy(update={"differences": differences, "phase": phase, **texts_of})

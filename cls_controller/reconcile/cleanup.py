@@ -15,6 +15,7 @@ from cls_controller.objects.secrets import Scrubber
 from cls_controller.outcomes.phases import outcome_of, shorten
 from cls_controller.reconcile.deletion.gate import Cause
 from cls_controller.reconcile.deletion.pruning import blocked_by, remove
+from cls_controller.reconcile.last_report import withdraw_report
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
@@ -35,6 +36,8 @@ async def cleanup(runtime: World, state: Pass) -> Pass:
     status.awaiting, status.ending = [], state.ending or status.ending or "missing"
     try:
         await _remove_all(record, state)
+        if status.ending in ("configDeleted", "deselected") and not abandoned:
+            await withdraw_report(record, objects_go=True)
         await record.kind.withdraw(record.instance)
     except Interruption:
         raise

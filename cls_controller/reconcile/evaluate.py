@@ -20,6 +20,7 @@ from cls_controller.outcomes.phases import MAX_SUMMARY, outcome_of, shorten
 from cls_controller.outcomes.reports import stopped_report
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.evidence import Patience, Verdict, approval_id, ending_of, is_approved, judge
+from cls_controller.reconcile.last_report import is_undecided, withdraw_report, withdraw_under_former_name
 from cls_controller.reconcile.placement import is_slow, quick_steps
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.record import Record
@@ -116,10 +117,13 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
         status.awaiting = []
     status.deleted_at = status.absence = status.ending = None
     if serving:
+        await withdraw_under_former_name(record, reading)
         return await _gate(record, serving, reading, state, inbox.hint)
     # With no config there is no watch, so a finalizer would hold the subject until some later sweep.
     await record.kind.hold(record.instance, False)
-    if not status.inventory:
+    if not is_undecided(config):
+        await withdraw_report(record, reading)
+    if not status.inventory and not (status.report and is_undecided(config)):
         await record.end()
         return state.then(None, outcome=_NO_CONFIG, settled=True)
     return await record.conclude(state, _NO_CONFIG)
@@ -143,6 +147,9 @@ async def _clean_up_for_deleted_config(record: Record, config: Config, state: Pa
         reading = await record.read_subject()
         if not isinstance(reading, Present) and (own := ending_of(reading, record.instance)) != "missing":
             ending = own
+        elif isinstance(reading, Present):
+            # At once, since the deletion may be held for long. If this fails, cleanup tries again.
+            await withdraw_report(record, reading, objects_go=True)
     return await _start_cleanup(record, config, state, ending)
 
 

@@ -39,7 +39,7 @@ def status(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Show the fleet by config and phase, worst first."""
+    """Show the fleet by config and phase, worst first, and what else keeps a cluster from Ready."""
     from clsctl.operate.finding import at_home
     from clsctl.operate.status import View, parse_phases
 
@@ -56,7 +56,7 @@ def explain(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Say why a subject stands where it does, for each of its configs."""
+    """Say why a subject stands where it does, for each of its configs, and what every controller reports."""
     from clsctl.operate.explain import show
     from clsctl.operate.finding import at_home
 

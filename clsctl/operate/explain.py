@@ -1,26 +1,40 @@
-"""`clsctl explain`: one tree for each config of a subject."""
+"""`clsctl explain`: one tree for each config of a subject, and one for a cluster's reports."""
 
 import asyncio
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from urllib.parse import quote
 
-from cls_controller.api.explanations import Explanation, Gate, ResourceState
+from cls_controller.api.errors import ControllerError
+from cls_controller.api.explanations import ClusterReports, ControllerReport, Explanation, Gate, ResourceState
 from cls_controller.api.instance import Phase
+from cls_controller.api.reports import Condition
 from cls_controller.outcomes.phases import ERRORS
 from cls_controller.preview.explain import explain
+from cls_controller.preview.reporters import list_clusters, read_reports
 from cls_controller.reconcile.runtime import Runtime
-from clsctl.operate.finding import Choice
+from clsctl.operate.finding import MAX_CANDIDATES, MIN_PREFIX, Choice, NoInstance
 from clsctl.operate.text import Node, age, tree
-from clsctl.terminal import Format, print_documents, say
+from clsctl.terminal import Format, print_documents, say, tell
 
 _WAITING = (Phase.PENDING, Phase.GATED, Phase.PROGRESSING, Phase.PAUSED, Phase.AWAITING_APPROVAL, Phase.DELETING)
 
 
 async def show(runtime: Runtime, subject: str, config: str, output: Format | None) -> None:
-    instances = await Choice(subject, config, every=True).instances(runtime)
+    try:
+        instances = await Choice(subject, config, every=True).instances(runtime)
+    except NoInstance:
+        if config or not (clusters := await _unserved(runtime, subject)):
+            raise
+        tell(f"note: no config in {runtime.settings.config_namespace} has an instance for this cluster")
+        if output:
+            print_documents([{"cluster": each.model_dump(mode="json")} for each in clusters], output)
+        else:
+            _say_trees([_cluster(each) for each in clusters])
+        return
     explanations = await asyncio.gather(*(explain(runtime, instance) for instance in instances))
     if address := runtime.settings.temporal_ui_url:
         namespace = quote(os.environ.get("TEMPORAL_NAMESPACE") or "default", safe="")
@@ -29,7 +43,43 @@ async def show(runtime: Runtime, subject: str, config: str, output: Format | Non
     if output:
         print_documents([each.model_dump(mode="json") for each in explanations], output)
     else:
-        say("\n\n".join("\n".join(tree(_root(each))) for each in explanations))
+        reports = [_cluster(each.cluster) for each in explanations if each.cluster]
+        _say_trees([*map(_root, explanations), *reports[:1]])
+
+
+async def _unserved(runtime: Runtime, text: str) -> list[ClusterReports]:
+    """A cluster that has no instance may still be held back by a report. An id wins over a name."""
+    with suppress(ControllerError):
+        clusters = await list_clusters(runtime)
+        found = [each for each in clusters if each.subject.id == text.lower()] or [
+            each
+            for each in clusters
+            if each.name == text or (len(text) >= MIN_PREFIX and each.subject.id.startswith(text.lower()))
+        ]
+        return await read_reports(runtime, found[:MAX_CANDIDATES])
+    return []
+
+
+def _say_trees(roots: list[Node]) -> None:
+    say("\n\n".join("\n".join(tree(each)) for each in roots))
+
+
+def _cluster(cluster: ClusterReports) -> Node:
+    heading = f"Reports on cluster {cluster.name} ({cluster.id}): {cluster.phase}, at generation {cluster.generation}"
+    silence = [] if any(each.counts for each in cluster.reports) else [Node("No report is of this generation")]
+    return Node(heading, [*silence, *map(_report, cluster.reports)])
+
+
+def _report(row: ControllerReport) -> Node:
+    ignored = f"does not count, being of generation {row.generation}"
+    verdict = "HOLDS IT BACK" if row.holds_back else "available" if row.counts else ignored
+    sent = f"; sent {_when(row.sent_at)}" if row.sent_at else ""
+    errors = [Node(f"Error {row.error.error_code}: {row.error.message}")] if row.error else []
+    return Node(f"{row.controller}: {verdict}{sent}", [*map(_condition, row.conditions), *errors])
+
+
+def _condition(condition: Condition) -> Node:
+    return Node(f"{condition.type} is {condition.status}, {condition.reason}: {condition.message}")
 
 
 def _root(told: Explanation) -> Node:
@@ -46,13 +96,12 @@ def _branches(told: Explanation) -> Iterator[Node]:
             f"Last error{'' if current else ', now over'}: {error.reason}, from {_when(error.since)}",
             [Node(error.problem), *([Node(f"Fix: {fix}")] if current or error.fix else [])],
         )
-    conditions = [f"{each.type} is {each.status}, {each.reason}: {each.message}" for each in told.conditions]
     lists = {
         "Deletion is blocked by": [Node(each) for each in told.deletion_blocked_by],
         "Enforcing would": [Node(each) for each in told.would_change],
         "Preconditions": [_gate(each) for each in told.preconditions],
         "Resources": [_resource(each) for each in told.resources],
-        "Reported": [Node(each) for each in conditions],
+        "Reported": [_condition(each) for each in told.conditions],
         "Notes": [Node(each) for each in told.notes],
     }
     yield from (Node(name, children) for name, children in lists.items() if children)

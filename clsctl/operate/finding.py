@@ -15,6 +15,10 @@ MAX_CANDIDATES = 20
 MIN_PREFIX = 4
 
 
+class NoInstance(SetupError):
+    """No instance has the subject that a person named."""
+
+
 def at_home(namespace: str, kubeconfig: str, context: str, action: Callable[[Runtime], Awaitable[None]]) -> None:
     configure_logs("warning")
     run_at_home(namespace, kubeconfig, context, action)
@@ -65,7 +69,8 @@ class Choice:
         if not found:
             what = f"no instance of {self.config}" if self.config else "no instance"
             where = runtime.settings.config_namespace
-            raise unknown(f"{what} in {where} has the subject", self.subject, [name_of(each) for each in fleet])
+            error = unknown(f"{what} in {where} has the subject", self.subject, [name_of(each) for each in fleet])
+            raise NoInstance(error.problem, fix=error.fix)
         subjects = {each.spec.subject: each for each in found}
         if len(subjects) > 1:
             lines = [_candidate(each, fleet) for each in subjects.values()][:MAX_CANDIDATES]

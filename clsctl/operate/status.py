@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,11 +14,13 @@ from pydantic import ValidationError
 from cls_controller.api.base import Json, utc_now
 from cls_controller.api.config import Config
 from cls_controller.api.errors import ControllerError
+from cls_controller.api.explanations import ClusterReports
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from clsctl.operate.finding import name_of, unknown
+from clsctl.operate.holdups import holdups, unready_clusters
 from clsctl.operate.text import age, table
 from clsctl.terminal import Format, print_documents, say, tell
 
@@ -27,6 +29,8 @@ _TROUBLED = (Phase.FAILED, Phase.RETRYING, Phase.AWAITING_APPROVAL, Phase.DELETI
 _WELL = (Phase.READY, Phase.SKIPPED)
 WORST_FIRST = [*_TROUBLED, *(phase for phase in Phase if phase not in _TROUBLED + _WELL), *_WELL]
 REDRAW_SECONDS = 0.5
+BACKEND_SECONDS = 30
+"""The backend cannot be watched, so `--watch` asks it this often."""
 
 
 def parse_phases(given: list[str]) -> frozenset[Phase]:
@@ -49,20 +53,29 @@ class View:
     async def show(self, runtime: Runtime) -> None:
         configs, instances = await runtime.configs.all(), [each async for each in runtime.instances.all()]
         self._check_names(runtime, configs, instances)
-        self._print(self._documents(configs, instances))
+        self._print(self._documents(configs, instances, await self._unready(runtime)))
 
     async def follow(self, runtime: Runtime) -> None:
         changed = asyncio.Event()
         configs, config_watch = _mirror(runtime, runtime.configs.path, Config.model_validate, changed)
         instances, instance_watch = _mirror(runtime, runtime.instances.path, parse_instance, changed)
+        unready: list[ClusterReports] = []
+
+        async def ask_backend() -> None:
+            while True:
+                unready[:] = await self._unready(runtime)
+                changed.set()
+                await asyncio.sleep(BACKEND_SECONDS)
+
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(ask_backend())
             for watch in (config_watch, instance_watch):
                 tasks.create_task(watch.run())
                 await watch.synced.wait()
             shown = None
             while True:
                 changed.clear()
-                documents = self._documents(configs.values(), instances.values())
+                documents = self._documents(configs.values(), instances.values(), unready)
                 redraws = sys.stdout.isatty() and not self.output
                 if redraws or documents != shown:
                     if redraws or (shown is not None and self.output is not Format.JSON):
@@ -73,6 +86,9 @@ class View:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), 5)
 
+    async def _unready(self, runtime: Runtime) -> list[ClusterReports]:
+        return [] if self.phases else await unready_clusters(runtime, self.organization)
+
     def _check_names(self, runtime: Runtime, configs: list[Config], instances: list[Instance]) -> None:
         names = {config.name for config in configs} | {each.spec.config for each in instances}
         if self.config and self.config not in names:
@@ -81,8 +97,10 @@ class View:
         if self.organization and self.organization not in organizations:
             raise unknown("no instance has the organization", self.organization, organizations)
 
-    def _documents(self, configs: Iterable[Config], instances: Iterable[Instance]) -> list[Json]:
-        """One for each config."""
+    def _documents(
+        self, configs: Iterable[Config], instances: Collection[Instance], unready: list[ClusterReports]
+    ) -> list[Json]:
+        """One for each config, and one for each other controller that holds a cluster back."""
         by_name = {config.name: config for config in configs}
         groups: dict[str, list[Instance]] = {name: [] for name in by_name}
         for instance in sorted(filter(self._wants, instances), key=_urgency):
@@ -93,7 +111,12 @@ class View:
             for name, members in groups.items()
             if self.config in ("", name) and (members or not narrowed)
         ]
-        return sorted(documents, key=_worst)
+        by_config = {each["config"]: each for each in documents}
+        for holdup in holdups(unready, instances):
+            if self.config in ("", name := holdup["controller"]):
+                absent = _document(name, by_name.get(name), []) | ({} if name in groups else {"state": "NoConfig"})
+                by_config.setdefault(name, absent)["holdsBack"].append(holdup)
+        return sorted(by_config.values(), key=_worst)
 
     def _wants(self, instance: Instance) -> bool:
         in_phase = not self.phases or instance.status.phase in self.phases
@@ -126,9 +149,16 @@ class View:
             ),
             key=lambda row: WORST_FIRST.index(row[0]),
         )
-        return (
-            [*lines, "", *table(("PHASE", "CONFIG", "SUBJECT", "REASON", "FOR", "MESSAGE"), *rows)] if rows else lines
-        )
+        if rows:
+            lines += ["", *table(("PHASE", "CONFIG", "SUBJECT", "REASON", "FOR", "MESSAGE"), *rows)]
+        held = [
+            (row["cluster"], row["phase"], row["controller"], row["reason"], _age(row["sentAt"]), row["message"])
+            for each in documents
+            for row in each["holdsBack"]
+        ]
+        if held:
+            lines += ["", *table(("CLUSTER", "PHASE", "HELD BACK BY", "REASON", "SENT", "MESSAGE"), *sorted(held))]
+        return lines
 
 
 def _mirror(
@@ -184,6 +214,7 @@ def _document(name: str, config: Config | None, members: list[Instance]) -> Json
         "state": _state(config),
         "message": config.status.message if config else "",
         "phases": dict(Counter(each.status.phase.value for each in members)),
+        "holdsBack": [],
         "instances": [
             {
                 "subject": name_of(each),

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from cls_controller.api.base import Json
 from cls_controller.api.draws import Draws
-from cls_controller.api.errors import Interruption
+from cls_controller.api.errors import ControllerError, Interruption
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Version
 from cls_controller.api.reasons import Reason
@@ -13,6 +13,7 @@ from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.inventory import Inventory, resources_of
 from cls_controller.objects.recognizing import PROBES
 from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.last_report import withdraw_report
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.succession import inheriting
 from cls_controller.reconcile.succession.inheriting import Renames
@@ -124,11 +125,14 @@ async def _take(record: Record, giver: Instance, renames: Renames, subject: Pres
     former = Record(runtime, giver)
     inheriting.give_up(giver, record.instance)
     try:
+        # The giver may get no pass of its own. Under the same name, the heir's report replaces its last one.
+        if giver.status.report and giver.status.report.controller != record.controller:
+            await withdraw_report(former)
         if giver.status.inventory:
             await former.save()
         else:
             if giver.spec.config != record.ref.config:
                 await former.kind.let_go(giver)
             await former.end()
-    except Interruption:
+    except ControllerError:
         await runtime.instances.ask_for_pass(giver)

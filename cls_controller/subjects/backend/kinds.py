@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from urllib.parse import quote
 
-from cls_controller.api.base import utc_now
+from cls_controller.api.base import dig, utc_now
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.reasons import Reason
@@ -70,10 +70,11 @@ class Clusters(_BackendSubjects):
             match cluster:
                 case {"id": str(cluster_id), "generation": int(generation)} if is_subject_id(cluster_id):
                     subject = SubjectRef(kind="cluster", id=cluster_id)
+                    name, phase = str(cluster.get("name") or ""), str(dig(cluster, "status", "phase") or "")
                     try:
-                        yield Listed(subject, generation, organization=organization_in(cluster))
+                        yield Listed(subject, generation, None, organization_in(cluster), name, phase)
                     except ValueError:
-                        yield Listed(subject, generation)
+                        yield Listed(subject, generation, name=name, phase=phase)
 
 
 class NodePools(_BackendSubjects):
