@@ -185,3 +185,13 @@ async def test_status_and_explain_show_whose_report_holds_a_cluster_back(world, 
     code, out, err = await clsctl("status")
     await world.backend.start()
     assert code == 0 and world.config in out and "reports are not shown" in err
+
+
+async def test_config_deleted_while_nothing_ran_is_withdrawn_at_the_start(world, engine, controller, cluster):
+    await engine.configure(config_map(), preconditions=CLOSED)
+    await engine.settle(cluster, "Gated")
+    await delete_config(world)
+
+    async with controller.running():
+        await world.is_cleaned_up(cluster)
+    assert world.backend.phase(cluster["id"]) == "Ready"
