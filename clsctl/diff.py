@@ -33,7 +33,7 @@ def diff(
 
     Exits 0 if nothing would change, 1 if an object or a phase would, and 2 if it fails, even for one subject.
     """
-    from clsctl.diff_text import as_document, show_groups
+    from clsctl.diff_text import as_documents, show_diff
 
     try:
         found = asyncio.run(_diff(file, namespace, context, kubeconfig, concurrency))
@@ -45,9 +45,9 @@ def diff(
         tell("".join(traceback.format_tb(error.__traceback__)) + f"clsctl: unexpected {type(error).__name__}")
         raise typer.Exit(TROUBLE) from None
     if output:
-        print_documents([as_document(group) for group in found.groups], output)
+        print_documents(as_documents(found), output)
     else:
-        show_groups(found.groups)
+        show_diff(found)
     for caveat in found.caveats if found.groups else [*found.caveats, "the config serves no subject"]:
         tell(f"note: {caveat}")
     previews = [group.preview for group in found.groups]

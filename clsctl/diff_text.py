@@ -4,28 +4,45 @@ import difflib
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from cls_controller.api.base import Json
 from cls_controller.api.previews import Difference, Preview
 from cls_controller.api.reasons import Reason
-from cls_controller.preview.grouping import Group
+from cls_controller.preview.grouping import Group, Member
 from cls_controller.templates import write_yaml
 from clsctl.terminal import printable, say
+
+if TYPE_CHECKING:
+    from cls_controller.preview.diffing import FleetDiff
 
 NAMES_SHOWN = 5
 _COLOURS = {"+": "green", "-": "red", "!": "yellow"}
 
 
-def as_document(group: Group) -> Json:
-    subjects = [{**each.subject.wire(), "name": each.name} for each in group.members]
-    return {"count": len(subjects), "subjects": subjects, **group.preview.wire()}
+def as_documents(found: "FleetDiff") -> list[Json]:
+    waves = {each.subject: {"wave": name} for name, members in found.waves for each in members}
+
+    def document(group: Group) -> Json:
+        subjects = [{**each.subject.wire(), "name": each.name, **waves.get(each.subject, {})} for each in group.members]
+        return {"count": len(subjects), "subjects": subjects, **group.preview.wire()}
+
+    return [document(group) for group in found.groups]
 
 
-def show_groups(groups: Sequence[Group]) -> None:
-    show(line for group in groups for line in _group_lines(group))
+def show_diff(found: "FleetDiff") -> None:
+    show(line for group in found.groups for line in _group_lines(group))
+    if any(members for _, members in found.waves):
+        say("waves:")
+        for name, members in found.waves:
+            say(f"  {name}: {len(members)} ({_names(members)})" if members else f"  {name}: matches nobody")
+
+
+def _names(members: Sequence[Member]) -> str:
+    more = f" and {len(members) - NAMES_SHOWN} more" if len(members) > NAMES_SHOWN else ""
+    return ", ".join(each.name for each in members[:NAMES_SHOWN]) + more
 
 
 def show(lines: Iterable[str]) -> None:
@@ -53,9 +70,7 @@ def signed(sign: str, value: Any) -> list[str]:
 
 def _group_lines(group: Group) -> Iterator[str]:
     count, preview = len(group.members), group.preview
-    names = ", ".join(each.name for each in group.members[:NAMES_SHOWN])
-    more = f" and {count - NAMES_SHOWN} more" if count > NAMES_SHOWN else ""
-    yield f"{count} {group.members[0].subject.kind}{'s' * (count > 1)}: {_verdict(preview)} ({names}{more})"
+    yield f"{count} {group.members[0].subject.kind}{'s' * (count > 1)}: {_verdict(preview)} ({_names(group.members)})"
     why = preview.error or preview.remark
     if change := preview.phase:
         cause = "" if change.message == why else f": {change.message}"

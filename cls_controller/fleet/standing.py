@@ -15,7 +15,7 @@ Standing = Literal["updated", "waiting", "failed", "stopped", "excused"]
 
 
 @dataclass(frozen=True)
-class Member:
+class Participant:
     instance: Instance
     stamp: str
     standing: Standing
@@ -25,13 +25,13 @@ class Member:
         return any(take.holds(self.stamp, self.instance.status.waves) for take in takes)
 
 
-def members_of(fleet: Iterable[Instance], revision: str, staging: Staging) -> list[Member]:
+def members_of(fleet: Iterable[Instance], revision: str, staging: Staging) -> list[Participant]:
     """In the order in which steps take them."""
-    members = (Member(each, each.ref.stamp, _standing(revision, staging, each)) for each in fleet)
+    members = (Participant(each, each.ref.stamp, _standing(revision, staging, each)) for each in fleet)
     return sorted(members, key=lambda member: member.stamp)
 
 
-def having(standing: Standing, members: Iterable[Member]) -> list[Instance]:
+def having(standing: Standing, members: Iterable[Participant]) -> list[Instance]:
     return [member.instance for member in members if member.standing == standing]
 
 

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from cls_controller.api.instance import Phase
 from cls_controller.api.rollout_spec import Wave
 from cls_controller.api.staging import Staging, Take, WaveProgress
-from cls_controller.fleet.standing import Member, can_try, having
+from cls_controller.fleet.standing import Participant, can_try, having
 from cls_controller.outcomes.phases import STOPPED
 
 EVERYONE = "f" * 32
 
 
-def grown(take: Take, passed: Sequence[Take], members: Sequence[Member], staging: Staging) -> Take:
+def grown(take: Take, passed: Sequence[Take], members: Sequence[Participant], staging: Staging) -> Take:
     """The step's take, once it has as many canaries as its size asks for. One that drops out is replaced."""
     wave = staging.policy.waves[take.step - 1]
     pool = _pool(wave, passed, members)
@@ -35,7 +35,7 @@ def grown(take: Take, passed: Sequence[Take], members: Sequence[Member], staging
     return take.model_copy(update={"threshold": threshold})
 
 
-def _pool(wave: Wave, passed: Sequence[Take], members: Sequence[Member]) -> list[Member]:
+def _pool(wave: Wave, passed: Sequence[Take], members: Sequence[Participant]) -> list[Participant]:
     """Those among whom a step's size is counted. Steps without rules add up, so each counts the others' too."""
     if wave.when:
         return [each for each in members if each.instance.status.waves.get(wave.rules) and not each.is_in(*passed)]
@@ -43,24 +43,24 @@ def _pool(wave: Wave, passed: Sequence[Take], members: Sequence[Member]) -> list
     return [each for each in members if not each.is_in(*by_rule)]
 
 
-def _counts(member: Member) -> bool:
+def _counts(member: Participant) -> bool:
     was_gated = member.standing == "waiting" and member.instance.status.phase in STOPPED
     return member.standing != "excused" and not was_gated
 
 
-def dealt(staging: Staging, members: Sequence[Member]) -> list[list[Member]]:
+def dealt(staging: Staging, members: Sequence[Participant]) -> list[list[Participant]]:
     """The members of each step: as taken so far, and as the later steps would take them now."""
     takes = list(staging.passed)
     for step, wave in list(enumerate(staging.policy.waves, 1))[staging.step - 1 :]:
         take = staging.take if step == staging.step else Take(step=step, rules=wave.rules)
         takes.append(take if take.threshold else grown(take, takes, members, staging))
-    steps: list[list[Member]] = [[] for _ in staging.policy.waves]
+    steps: list[list[Participant]] = [[] for _ in staging.policy.waves]
     for member in members:
         steps[next(take.step for take in takes if member.is_in(take)) - 1].append(member)
     return steps
 
 
-def progress_of(staging: Staging, members: Sequence[Member]) -> list[WaveProgress]:
+def progress_of(staging: Staging, members: Sequence[Participant]) -> list[WaveProgress]:
     return [
         WaveProgress(
             name=staging.policy.name_of(step),

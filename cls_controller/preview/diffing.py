@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,11 +13,15 @@ from cls_controller.api.errors import Interruption, InvalidConfig
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint, Inbox
 from cls_controller.api.previews import Preview
-from cls_controller.api.refs import InstanceRef
+from cls_controller.api.refs import InstanceRef, SubjectRef
+from cls_controller.api.rollout_spec import RolloutSpec
+from cls_controller.api.staging import Staging
 from cls_controller.api.triggers import Trigger
 from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.program import Program
 from cls_controller.fleet.accepting import revision_of
+from cls_controller.fleet.standing import members_of
+from cls_controller.fleet.waves import dealt
 from cls_controller.outcomes.following import revision_for
 from cls_controller.preview.dry_pass import dry_pass
 from cls_controller.preview.forecast import change_by_controls, forecast, phase_change
@@ -33,6 +37,8 @@ ATTEMPTS = 3
 class FleetDiff:
     groups: list[Group]
     caveats: list[str]
+    waves: list[tuple[str, list[Member]]]
+    """Each step's name, and who would be in it. Empty if the config has no `rollout`."""
 
 
 async def diff_fleet(
@@ -52,7 +58,9 @@ async def diff_fleet(
     def accept(config: Config) -> Trigger:
         revision = revision_of(config, settings.cincinnati_base_url)
         trigger = Trigger.model_validate(revision.spec["trigger"])
-        config.status = ConfigStatus(revision=revision.name, trigger=trigger.subject_kind, subjects=trigger)
+        config.status = ConfigStatus(
+            revision=revision.name, trigger=trigger.subject_kind, subjects=trigger, policy=revision.rollout
+        )
         programs[revision.name] = compile_config(revision.spec)
         return trigger
 
@@ -106,7 +114,25 @@ async def diff_fleet(
         f"paused instances ({paused}) are shown as if they were resumed": paused,
         "node pools cannot be listed, so only those with an instance are shown": trigger.subject_kind == "nodepool",
     }
-    return FleetDiff(grouped(members), [text for text, applies in caveats.items() if applies])
+    waves = _waves(config.status.policy, members, {subject: instance for subject, (instance, _) in fleet.items()})
+    return FleetDiff(grouped(members), [text for text, applies in caveats.items() if applies], waves)
+
+
+def _waves(
+    policy: RolloutSpec | None, members: list[Member], instances: Mapping[SubjectRef, Instance]
+) -> list[tuple[str, list[Member]]]:
+    """Subjects that have no instance yet are in none."""
+    if policy is None:
+        return []
+    served = {each.subject: each for each in members if instances[each.subject].stored}
+    for subject, member in served.items():
+        instances[subject].status.waves = dict(member.waves)
+    staging = Staging(id="", policy=policy, state="Staging", step=1)
+    steps = dealt(staging, members_of((instances[subject] for subject in served), "candidate", staging))
+    return [
+        (policy.name_of(step), sorted((served[each.instance.spec.subject] for each in own), key=lambda each: each.name))
+        for step, own in enumerate(steps, 1)
+    ]
 
 
 async def _compare(runtime: Runtime, instance: Instance, stored: Config | None, config: Config, inbox: Inbox) -> Member:

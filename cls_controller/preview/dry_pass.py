@@ -77,7 +77,7 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
     )
     after = context.record.instance if context else dry.instances.instance
     name = dry.subjects_seen[-1].name if dry.subjects_seen else after.spec.subject_name or after.spec.subject.id
-    member = Member(after.spec.subject, name, preview, _placeholders(dry, after, name))
+    member = Member(after.spec.subject, name, preview, _placeholders(dry, after, name), after.status.waves)
     return DryPass(member, state, after, dry.instances.deleted, held or stop, context, knows_old_secrets)
 
 

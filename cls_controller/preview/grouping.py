@@ -19,6 +19,8 @@ class Member:
     preview: Preview
     placeholders: Mapping[str, str] = field(default_factory=dict)
     """From a text specific to this subject, such as its name, to the placeholder shown in a group."""
+    waves: Mapping[str, bool] = field(default_factory=dict)
+    """Which rules of the rollout's waves the subject meets."""
 
 
 @dataclass(frozen=True)
