@@ -114,10 +114,12 @@ def undo(
     """Write the spec from before the last edit back to the config. Its controls, such as `paused`, stay."""
     from cls_controller.api.config import CONTROLS
     from cls_controller.fleet.attempts import revision_to_restore
+    from cls_controller.fleet.shared_inputs import check_undoable
 
     async def restore(runtime: "Runtime", config: "Config") -> None:
         if not (revision := revision_to_restore(_judged(config).status)):
             raise SetupError(f"{name} has no earlier revision", fix="edit the config instead")
+        await check_undoable(runtime, config, revision)
         spec = await runtime.revisions.spec(revision) | {key: config.spec[key] for key in config.spec.keys() & CONTROLS}
         if _controls_are_invalid(spec):
             raise SetupError(f"what is wrong with {name} is in its controls, which undo keeps", fix="edit the config")

@@ -24,6 +24,9 @@ class ConfigSource:
         self.on_change: Callable[[], None] = lambda: None
         self.watch = Watch(runtime.home, runtime.configs.path, self._changed, listed=self._update_loaded)
 
+    def all(self) -> list[Config]:
+        return list(self._configs.values())
+
     def serving(self, kind: str) -> list[Config]:
         return [config for config in self._configs.values() if config.serves(kind)]
 

@@ -29,6 +29,7 @@ from starter.push import check_loopback, push_application
 from starter.rate_limit import RateLimit
 from starter.routing import Router
 from starter.schedule import SweepSchedule
+from starter.shared_inputs import SharedInputSource
 
 log = structlog.get_logger()
 SILENCE = Gauge("cls_watch_silence_seconds", "How long the quietest watch has not heard from its API server.")
@@ -133,7 +134,13 @@ class Starter:
                     tasks.create_task(self._instances.watch.run())
                     tasks.create_task(self._instances.compare())
                     subjects = self._instances.subjects
-                    configs.on_change = lambda: subjects.serve(configs.kubernetes_triggers())
+                    inputs = SharedInputSource(self._runtime, self._waker, tasks)
+
+                    def follow_configs() -> None:
+                        subjects.serve(configs.kubernetes_triggers())
+                        inputs.serve(configs.all())
+
+                    configs.on_change = follow_configs
                     configs.on_change()
                 try:
                     await lease.keep()

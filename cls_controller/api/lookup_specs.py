@@ -29,6 +29,8 @@ class KubernetesRequest(Written):
     """Narrows a list."""
     target: str = ""
     """Which of the config's `targets` to ask. By default the home cluster."""
+    live: bool = False
+    """Under `rollout`, let a change reach all instances at once instead of in steps."""
 
 
 class YttSourceRef(Written):
@@ -40,6 +42,8 @@ class YttSourceRef(Written):
     """By default the subject's, else the config's."""
     path: str = ""
     """A folder or a file inside the archive. By default its root."""
+    live: bool = False
+    """Under `rollout`, let a change reach all instances at once instead of in steps."""
 
 
 class YttRequest(Written):

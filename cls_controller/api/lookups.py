@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from cls_controller.api.base import Json
+from cls_controller.api.errors import NotYet, TransientError
 from cls_controller.api.settings import Settings
+
+
+class ArtifactGone(TransientError):
+    """The server of a source's archive does not have it. Flux deletes old ones."""
+
+
+class Kept(NotYet):
+    """A resource's pinned source is gone, so its objects stay as they are. The instance does not wait for it."""
 
 
 class Reads(Protocol):

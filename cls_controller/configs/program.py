@@ -1,7 +1,7 @@
 """A config's spec, compiled: what a pass runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from typing import Literal
@@ -11,6 +11,7 @@ from cls_controller.api.config import ConfigSpec, Management, Resource
 from cls_controller.api.digests import digest
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.lookup_specs import LookupKind
+from cls_controller.api.pins import Pins
 from cls_controller.api.target_specs import HOME, TargetSpec
 from cls_controller.api.templating import EngineName, Template
 from cls_controller.api.triggers import Trigger
@@ -104,6 +105,8 @@ class Program:
     lookups: Sequence[LookupProgram]
     vars: Template | None
     status_fields: Template | None
+    pins: Pins = field(default_factory=Pins)
+    """The shared inputs, if the program is that of a revision which has pinned them."""
 
     @cached_property
     def subjects(self) -> Trigger:
@@ -116,6 +119,10 @@ class Program:
     @cached_property
     def all_lookups(self) -> list[LookupProgram]:
         return [*self.lookups, *(each.source for each in self.resources if isinstance(each.source, LookupProgram))]
+
+    def asker(self, lookup: LookupProgram) -> str:
+        """Its key in `pins`. A resource and a lookup may have the same name."""
+        return f"{'lookups' if any(each is lookup for each in self.lookups) else 'resources'}.{lookup.name}"
 
     @cached_property
     def ingredients(self) -> dict[str, Ingredients]:

@@ -1,10 +1,14 @@
 """A revision: one valid spec of a config, completed where it asks for nothing."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cls_controller.api.base import Json
+from cls_controller.api.digests import digest
 from cls_controller.api.errors import ConfigProblem, InvalidConfig
+from cls_controller.api.pins import MAX_BYTES, Pinned, Pins
 from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.builtin import builtin_config
 from cls_controller.configs.compiling import compile_config
@@ -17,6 +21,28 @@ class Revision:
     """Without the controls, and with engine and trigger spelt out, so that it means the same for ever."""
     rollout: RolloutSpec | None = None
     """How the edit asks to be rolled out."""
+    pins: Pins | None = None
+    """Its shared inputs, if they are staged."""
+
+    @property
+    def inputs(self) -> Json:
+        """To store beside the spec."""
+        return {"inputs": self.pins.wire()} if self.pins else {}
+
+
+def with_pins(revision: Revision, found: Mapping[str, Pinned]) -> Revision:
+    """Its name gains a digest of the inputs. Raises InvalidConfig if they are too large."""
+    pins = Pins.of(found)
+    if found and pins.size + len(json.dumps(revision.spec)) > MAX_BYTES:
+        asker = max(found, key=lambda each: Pins.of({each: found[each]}).size)
+        problem = (
+            f"the shared inputs are too large to stage: compressed, they and the spec exceed {MAX_BYTES // 2**20} MiB, "
+            f"and the largest is {found[asker].pin} of {asker}"
+        )
+        fix = "make it smaller, or set `live: true` on it so that its changes reach all instances at once"
+        raise InvalidConfig([ConfigProblem(("spec", "rollout"), problem, fix)])
+    inputs = digest({asker: pin.wire() for asker, pin in pins.pins.items()}, 8)
+    return replace(revision, name=f"{revision.name}-{inputs}", pins=pins)
 
 
 def has_no_work(spec: Any) -> bool:

@@ -1,5 +1,7 @@
 """What an edit does to a staged rollout: start an attempt, steer the one under way, or end it."""
 
+from collections.abc import Collection
+
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import digest
@@ -31,10 +33,13 @@ def staging_after_edit(config: Config, revision: str, policy: RolloutSpec | None
     return Staging(id=attempt, policy=policy, state="Staging", step=1)
 
 
-def tried_by(before: Json, after: Json) -> list[str]:
-    """If an edit only changes or adds resources that have a `when`, their names: others' subjects never try it."""
+def tried_by(before: Json, after: Json, sources: Collection[str] = ()) -> list[str]:
+    """If an edit only changes or adds resources that have a `when`, their names: others' subjects never try it.
+
+    `sources` are the resources whose pinned source has changed.
+    """
     old, new = ({each["name"]: each for each in spec["resources"]} for spec in (before, after))
-    changed = [name for name in new if new[name] != old.get(name)]
+    changed = [name for name in new if new[name] != old.get(name) or name in sources]
     if {**before, "resources": []} != {**after, "resources": []} or old.keys() - new.keys():
         return []
     same_rules = all(new[name].get("when") == old.get(name, new[name]).get("when") for name in changed)

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config, ConfigStatus, RolloutStatus
 from cls_controller.api.digests import digest
-from cls_controller.api.errors import InvalidConfig, NotYet
+from cls_controller.api.errors import NotYet
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.rollouts import Rollout
 from cls_controller.api.subjects import Listed
 from cls_controller.api.triggers import Trigger
-from cls_controller.fleet.accepting import revision_of
 from cls_controller.fleet.attempts import completing, staging_after_edit, tried_by
 from cls_controller.fleet.publishing import publish
 from cls_controller.fleet.reach import reach
 from cls_controller.fleet.staging import next_move, seconds_to_next_look
+from cls_controller.fleet.shared_inputs import accept
 from cls_controller.outcomes.phases import shorten
 from cls_controller.reconcile.runtime import Runtime, Wake
 
@@ -34,26 +34,28 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     if config.deleting and not config.owns_objects:
         return state.then("wake", of="", summary="the config is being deleted")
 
-    status = config.status.model_copy(update={"observed_generation": config.generation})
+    accepted = await accept(runtime, config)
+    status = accepted.status.model_copy(update={"observed_generation": config.generation})
     was_staged = status.staging is not None
-    try:
-        revision = revision_of(config, runtime.settings.cincinnati_base_url)
-    except InvalidConfig as error:
-        status.phase, status.message = "Invalid", shorten(str(error))
-    else:
+    status.phase, status.message = ("Invalid", shorten(str(accepted.error))) if accepted.error else ("Valid", "")
+    for repinned in accepted.repinned:
+        await runtime.revisions.store(config, repinned)
+    if revision := accepted.revision:
         await runtime.revisions.store(config, revision)
-        status.phase, status.message, status.revision = "Valid", "", revision.name
+        status.revision = revision.name
         status.engine, status.subjects = (
             revision.spec["templateEngine"],
             Trigger.model_validate(revision.spec["trigger"]),
         )
         status.trigger = status.subjects.subject_kind
         observing = _observes(runtime, config)
-        status.staging = staging_after_edit(config, revision.name, revision.rollout, observing=observing)
+        before = config.model_copy(update={"status": accepted.status})
+        status.staging = staging_after_edit(before, revision.name, revision.rollout, observing=observing)
         status.policy = revision.rollout
         if status.staging and not status.staging.moved:
             completed = await runtime.revisions.spec_if_stored(status.completed_revision)
-            status.staging = status.staging.but(tried_by=tried_by(completed, revision.spec) if completed else [])
+            resources = tried_by(completed, revision.spec, accepted.changed_sources) if completed else []
+            status.staging = status.staging.but(tried_by=resources)
         status = status if status.staging else completing(status)
 
     wanted = _for_everyone(runtime, config, status)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.staging import Staging, Take
+from cls_controller.outcomes.following import failed_before
 from cls_controller.outcomes.phases import ERRORS, HEALTHY, STOPPED, first_few
 
 _OUT_OF_PLAY = frozenset({Phase.PAUSED, Phase.OBSERVING, Phase.CANCELLED, Phase.DELETING, Phase.ORPHANED})
@@ -37,7 +38,7 @@ def having(standing: Standing, members: Iterable[Participant]) -> list[Instance]
 
 def _standing(revision: str, staging: Staging, instance: Instance) -> Standing:
     status = instance.status
-    if is_out_of_play(instance, staging) or status.failing_on not in ("", revision):
+    if is_out_of_play(instance, staging) or failed_before(status, revision):
         return "excused"
     if status.revision == revision:
         if status.phase == Phase.FAILED:

@@ -14,6 +14,7 @@ from cls_controller.api.refs import InstanceRef, SubjectRef, is_subject_id
 from cls_controller.api.rollouts import Sweep, Swept
 from cls_controller.api.subjects import Listed, Missing, Present
 from cls_controller.api.triggers import BACKEND_KINDS, Trigger
+from cls_controller.fleet.shared_inputs import inputs_changed
 from cls_controller.fleet.wake_reasons import is_unlisted, reason_to_wake
 from cls_controller.objects.recognizing import kinds_in, namespaces_in
 from cls_controller.reconcile.deletion.evidence import is_approved, is_swept, may_release, sweep_id
@@ -32,7 +33,9 @@ async def resume_rollouts(runtime: Runtime, start: Callable[[str], Awaitable[Non
     behind = [
         name
         for name, config in configs.items()
-        if runtime.configs.is_behind(config) or config.status.revision not in {"", *stored}
+        if runtime.configs.is_behind(config)
+        or config.status.revision not in {"", *stored}
+        or await inputs_changed(runtime, config)
     ]
     for name in behind:
         await start(name)

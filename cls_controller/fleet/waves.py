@@ -28,7 +28,7 @@ def grown(take: Take, passed: Sequence[Take], members: Sequence[Participant], st
         if all(each.standing == "failed" for each in own):
             # Failures that are tolerated still prove nothing.
             inside = [each for each in inside if each.is_in(*passed)]
-        ready = [each for each in pool if each.stamp > threshold and each.instance.status.phase == Phase.READY]
+        ready = [each for each in pool if each.stamp > threshold and _may_be_canary(each)]
         ready = [each for each in ready if can_try(each.instance, staging)] or ready
         canaries = [*inside, *ready] or pool
         threshold = max(threshold, canaries[: wave.count(len(canaries))][-1].stamp)
@@ -41,6 +41,12 @@ def _pool(wave: Wave, passed: Sequence[Take], members: Sequence[Participant]) ->
         return [each for each in members if each.instance.status.waves.get(wave.rules) and not each.is_in(*passed)]
     by_rule = [take for take in passed if take.rules]
     return [each for each in members if not each.is_in(*by_rule)]
+
+
+def _may_be_canary(member: Participant) -> bool:
+    """One that earlier inputs of this spec have broken is not excused, and is taken again."""
+    status = member.instance.status
+    return status.phase == Phase.READY or bool(status.failing_on and member.standing == "waiting")
 
 
 def _counts(member: Participant) -> bool:

@@ -2,6 +2,7 @@
 
 from cls_controller.api.config import Config
 from cls_controller.api.instance import Instance, InstanceStatus, Phase
+from cls_controller.api.pins import spec_name
 from cls_controller.api.staging import Staging
 from cls_controller.outcomes.phases import ERRORS, HEALTHY, STOPPED
 
@@ -16,7 +17,24 @@ def revision_for(config: Config, instance: Instance) -> str:
         return status.revision
     # An instance that was paused or gated when its step came never applied that revision.
     kept = instance.status.revision
+    # The completed revision's name gets longer when its shared inputs are first pinned.
+    if kept == spec_name(status.completed_revision):
+        return status.completed_revision
     return kept if kept and kept == instance.status.applied_revision else status.completed_revision
+
+
+def is_broken_canary(status: InstanceStatus, revision: str) -> bool:
+    """Whether this spec broke it, perhaps with other inputs.
+
+    It stays the canary when the inputs change. Otherwise each change would break one more instance.
+    """
+    same_spec = spec_name(status.failing_on) == spec_name(revision) != revision
+    return same_spec and status.healthy_on not in ("", status.failing_on)
+
+
+def failed_before(status: InstanceStatus, revision: str) -> bool:
+    """Whether its failure is older than this revision, and so says nothing about it."""
+    return status.failing_on not in ("", revision) and not is_broken_canary(status, revision)
 
 
 def _is_taken(staging: Staging, instance: Instance) -> bool:

@@ -8,6 +8,7 @@ from functools import partial
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
 from cls_controller.api.inventory import Entry
+from cls_controller.api.lookups import Kept
 from cls_controller.api.passes import Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
@@ -87,6 +88,8 @@ class Application:
                     try:
                         await self.with_brake(partial(self._deliver, resource))
                         delivered.append(name)
+                    except Kept:
+                        await read_resource(context, resource)
                     except NotYet as wait:
                         wait.resource = name
                         self.waiting[name] = wait

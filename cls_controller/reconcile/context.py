@@ -8,6 +8,7 @@ from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, TransientError
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Inputs
+from cls_controller.api.lookups import ArtifactGone
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Present
@@ -66,6 +67,8 @@ class Context:
         """The manifests of each resource that reads no live objects, rendered once in a pass."""
         self.sources: dict[str, str] = {}
         """By resource, the version of the templates that it fetched."""
+        self.lost_lookups: set[str] = set()
+        """The lookups whose pinned archive is no longer served."""
         self.counts: dict[str, int] = {}
         """By resource, how many objects it renders."""
         self.in_place: dict[str, Objects] = {}
@@ -145,11 +148,37 @@ class Context:
         if self.renderer.draw_from(self.status.draws or Draws()):
             self.rendered.clear()
 
-    async def look_up(self, lookup: LookupProgram, live: LiveObjects) -> Any:
+    async def look_up(self, lookup: LookupProgram, live: LiveObjects, *, pinned: bool = True) -> Any:
         request = self.renderer.request(lookup, live, self.record.ref.namespace)
         if self.runtime.answers:
             return self.runtime.answers(lookup, request)
-        return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, self.reads))
+        reads = self.reads.with_pin(self.program.pins.get(self.program.asker(lookup)) if pinned else None)
+        return self.renderer.followed(request, await self.runtime.lookups[lookup.kind].look_up(request, reads))
+
+    def is_pinned(self, lookup: LookupProgram) -> bool:
+        return self.program.asker(lookup) in self.program.pins.pins
+
+    async def look_up_instead(self, lookup: LookupProgram, live: LiveObjects, *, needed: bool) -> Any:
+        """The live source's answer, since the pinned archive is gone. None if that fails and is not `needed`."""
+        try:
+            return await self.look_up(lookup, live, pinned=False)
+        except ControllerError as error:
+            if needed or isinstance(error, Interruption | ArtifactGone):
+                raise
+            return None
+
+    async def _answer(self, lookup: LookupProgram) -> None:
+        try:
+            answer = await self.look_up(lookup, {})
+        except ArtifactGone:
+            if not self.is_pinned(lookup):
+                raise
+            is_new = not (self.status.draws and self.status.draws.origin)
+            if not is_new:
+                self.lost_lookups.add(lookup.name)
+            if (answer := await self.look_up_instead(lookup, {}, needed=is_new)) is None:
+                return
+        self.renderer.learn_lookup(lookup.name, answer)
 
     async def answer_lookups(self) -> None:
         """Run the config's lookups, at most once in a pass, even if they fail."""
@@ -157,7 +186,7 @@ class Context:
             self._lookups_asked = True
             for lookup in self.program.lookups:
                 if not self.renderer.unmet(lookup.when, {}):
-                    self.renderer.learn_lookup(lookup.name, await self.look_up(lookup, {}))
+                    await self._answer(lookup)
             self.renderer.lookups_answered()
 
     def pass_on(self, state: Pass) -> Pass:

@@ -1,10 +1,12 @@
 """What a pass reads beside its subject and its objects, kept so that the starter can tell when it changes."""
 
+import copy
 from collections.abc import Sequence
 
 from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.instance import Read
+from cls_controller.api.pins import Pinned
 from cls_controller.api.target_specs import TargetSpec
 from cls_controller.api.targets import Query, Targets
 from cls_controller.objects.fields import read_digest
@@ -19,6 +21,13 @@ class PassReads:
         self._scrub = scrub
         self._fresh = fresh
         self._made: dict[tuple[str, ...], Read] = {}
+        self._pinned: Pinned | None = None
+
+    def with_pin(self, pinned: Pinned | None) -> "PassReads":
+        """The reads of one lookup. Its pinned answer is not noted as read: a change of it comes as a new revision."""
+        reads = copy.copy(self)
+        reads._pinned = pinned
+        return reads
 
     @property
     def fresh(self) -> bool:
@@ -49,6 +58,8 @@ class PassReads:
         await self.note_secret(target or {})
         question = (api_version, kind, namespace or self.namespace, name, selector)
         query = Query(*question, fresh=self._fresh and question not in self._made)
+        if self._pinned and not target and self._pinned.pin.answers(query):
+            return self._pinned.objects
         answer = await (await self._targets.get(target or {})).look_up(query)
         self._scrub.learn_from(answer.objects)
         if not target:

@@ -6,8 +6,10 @@ from functools import partial
 from itertools import takewhile
 
 from cls_controller.api.base import Json
+from cls_controller.api.digests import digest
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError, TextError, concerning
 from cls_controller.api.inventory import MAX_OBJECTS, Version
+from cls_controller.api.lookups import ArtifactGone, Kept
 from cls_controller.api.passes import Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import LookupProgram, ResourceProgram
@@ -44,6 +46,8 @@ async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[
     name = resource.name
     if name in context.rendered:
         return context.rendered[name]
+    if _reads_lost_lookup(context, resource):
+        raise _kept(context, resource)
     live = context.live if resource.reads_live else {}
     rendered = partial(_manifests, context, resource, live)
     manifests = []
@@ -104,7 +108,37 @@ async def _manifests(
     context: Context, resource: ResourceProgram, live: LiveObjects, version: Version | None
 ) -> list[Json]:
     if isinstance(resource.source, LookupProgram):
-        answer = await context.look_up(resource.source, live)
+        answer = await _from_source(context, resource, resource.source, live)
         context.sources[resource.name] = answer.get("revision", "")
         context.renderer.fetch(resource.name, answer["output"])
     return context.renderer.manifests(resource, live, version)
+
+
+async def _from_source(context: Context, resource: ResourceProgram, source: LookupProgram, live: LiveObjects) -> Json:
+    """If the pinned archive is gone, the live one serves a resource that has nothing yet, or has just that."""
+    try:
+        answer: Json | None = await context.look_up(source, live)
+    except ArtifactGone:
+        if not context.is_pinned(source):
+            raise
+        applied = {each.inputs.get("source") for each in context.record.inventory.of(resource.name) if each.inputs}
+        answer = await context.look_up_instead(source, live, needed=not applied)
+        if answer and applied and digest(answer["revision"], 10) not in applied:
+            answer = None
+    if answer is None:
+        raise _kept(context, resource)
+    return answer
+
+
+def _reads_lost_lookup(context: Context, resource: ResourceProgram) -> bool:
+    made_of = context.program.ingredients[resource.name]
+    if not context.lost_lookups or "lookups" not in made_of.roots or not context.record.inventory.of(resource.name):
+        return False
+    names = {each.name for each in context.program.lookups}
+    return not context.lost_lookups.isdisjoint(names & made_of.mentions or names)
+
+
+def _kept(context: Context, resource: ResourceProgram) -> Kept:
+    problem = "is kept as it is, since the source no longer serves the artifact of this revision"
+    context.renderer.warnings[f"resource {resource.name} {problem}"] = None
+    return Kept(problem)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from cls_controller.api.base import API_VERSION, GROUP, Json, dig
 from cls_controller.api.config import Config, ConfigStatus
@@ -9,6 +10,7 @@ from cls_controller.api.digests import shorten_name
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
 from cls_controller.api.instance import Instance
+from cls_controller.api.pins import Pins
 from cls_controller.api.reasons import Reason
 from cls_controller.api.stored_status import STATUS_COPY, copy_of
 from cls_controller.configs.compiling import compile_config
@@ -98,7 +100,7 @@ class Revisions:
             "kind": REVISIONS.kind,
             "metadata": {"name": revision.name, "labels": {CONFIG: shorten_name(config.name)}},
             "revision": config.generation,
-            "data": {"apiVersion": API_VERSION, "kind": CONFIGS.kind, "spec": revision.spec},
+            "data": {"apiVersion": API_VERSION, "kind": CONFIGS.kind, "spec": revision.spec, **revision.inputs},
         }
         try:
             await self._client.request("POST", REVISIONS.path(self._namespace), body)
@@ -107,10 +109,14 @@ class Revisions:
                 raise
 
     async def spec(self, name: str) -> Json:
-        if (spec := await self.spec_if_stored(name)) is None:
+        return dict((await self._data(name))["spec"])
+
+    async def _data(self, name: str) -> Json:
+        body = await self._client.get(REVISIONS.path(self._namespace, name), name)
+        if body is None:
             fix = "the next sweep stores it again if the config is valid"
             raise TransientError(f"the revision {name} is missing", fix=fix, reason=Reason.REVISION_MISSING)
-        return spec
+        return dict(body["data"])
 
     async def spec_if_stored(self, name: str) -> Json | None:
         body = await self._client.get(REVISIONS.path(self._namespace, name), name)
@@ -121,7 +127,8 @@ class Revisions:
         return await self._compiled.get(name, math.inf, lambda: self._compile(name))
 
     async def _compile(self, name: str) -> Program:
-        return compile_config(await self.spec(name))
+        data = await self._data(name)
+        return replace(compile_config(data["spec"]), pins=Pins.model_validate(data.get("inputs", {})))
 
     async def migrate(self, instance: Instance, otherwise: str) -> None:
         """Bring a format 1 instance up to date, in memory. `otherwise` serves if its own revision is gone."""

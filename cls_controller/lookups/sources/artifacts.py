@@ -52,6 +52,17 @@ def artifact_of(source: Json) -> Artifact:
     return _inline(source) if source["kind"] in _FIELDS else _published(source)
 
 
+def archive_part(source: Json) -> Json:
+    """All that `artifact_of` reads of a ConfigMap or a Flux source."""
+    part = {"kind": source["kind"]}
+    if (encoded := dig(source, "binaryData", KEY)) is not None:
+        return part | {"binaryData": {KEY: encoded}}
+    if dig(source, "status", "artifact", "url"):
+        artifact = source["status"]["artifact"]
+        return part | {"status": {"artifact": {name: artifact.get(name, "") for name in ("url", "digest", "revision")}}}
+    return part
+
+
 def _inline(source: Json) -> Artifact:
     if source["kind"] == "Secret" and source.get("type") != SECRET_TYPE:
         raise _unusable("unsupported secret type", f"create it with --type={SECRET_TYPE}")

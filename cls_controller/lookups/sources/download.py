@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from cls_controller.api.errors import TransientError
+from cls_controller.api.lookups import ArtifactGone
 from cls_controller.api.reasons import Reason
 from cls_controller.lookups.sources.archives import MIB, ArchiveLimits
 from cls_controller.lookups.sources.artifacts import Artifact
@@ -43,7 +44,8 @@ async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") ->
 async def _get(client: httpx.AsyncClient, url: str, limits: ArchiveLimits) -> bytes | None:
     fetched = await fetch(client, client.build_request("GET", url), limits.mebibytes * MIB)
     if fetched.status != 200:
-        raise _failed(f"HTTP {fetched.status}").again(fetched.retry_after)
+        family = ArtifactGone if fetched.status in (404, 410) else TransientError
+        raise _failed(f"HTTP {fetched.status}", family).again(fetched.retry_after)
     return fetched.body
 
 
@@ -53,6 +55,6 @@ def _is_in_cluster(url: str) -> bool:
     return len(labels) == 1 or "svc" in labels[2:3]
 
 
-def _failed(cause: str) -> TransientError:
+def _failed(cause: str, family: type[TransientError] = TransientError) -> TransientError:
     fix = "let the worker reach source-controller; outside the cluster, set SOURCE_CONTROLLER_LOCALHOST"
-    return TransientError(f"its artifact cannot be downloaded ({cause})", fix=fix, reason=Reason.DOWNLOAD_FAILED)
+    return family(f"its artifact cannot be downloaded ({cause})", fix=fix, reason=Reason.DOWNLOAD_FAILED)

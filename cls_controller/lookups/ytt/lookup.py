@@ -13,7 +13,7 @@ from prometheus_client import Counter
 from cls_controller.api.base import Json
 from cls_controller.api.digests import digest
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError, TransientError
-from cls_controller.api.lookups import Reads
+from cls_controller.api.lookups import ArtifactGone, Reads
 from cls_controller.api.reasons import Reason
 from cls_controller.api.settings import Settings
 from cls_controller.lookups.sources.archives import ArchiveLimits, files_under, inner_path
@@ -108,5 +108,6 @@ class YttLookups:
 
 def _about(source: str, error: ControllerError) -> ControllerError:
     """A copy that names the source. Caches share the error itself among all who ask for the same content."""
-    family = next((each for each in (NotYet, PermanentError, Interruption) if isinstance(error, each)), TransientError)
+    families = (NotYet, PermanentError, Interruption, ArtifactGone)
+    family = next((each for each in families if isinstance(error, each)), TransientError)
     return family(f"{source}: {error.problem}", fix=error.fix, reason=error.reason, detail=error.detail)

@@ -1,0 +1,85 @@
+"""Shared inputs as a revision keeps them, so that every instance on it reads the same."""
+
+import base64
+import json
+import re
+import zlib
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from pydantic import Field
+
+from cls_controller.api.base import Frozen, Json
+from cls_controller.api.targets import Query
+
+MAX_BYTES = 1024 * 1024
+"""Compressed, and with the spec. In base64, that still fits etcd's 1.5 MiB."""
+
+
+class Pin(Frozen):
+    """One question to the home cluster."""
+
+    api_version: str
+    kind: str
+    namespace: str = ""
+    """Empty for a cluster-scoped kind."""
+    name: str = ""
+    selector: str = ""
+    digest: str
+    """Of those parts of the answer that the config can read."""
+
+    def answers(self, query: Query) -> bool:
+        own = (self.api_version, self.kind, self.namespace or query.namespace, self.name, self.selector)
+        return own == (query.api_version, query.kind, query.namespace, query.name, query.selector)
+
+    def __str__(self) -> str:
+        what = self.name or self.selector or "*"
+        return f"{self.kind} {self.namespace}/{what}" if self.namespace else f"{self.kind} {what}"
+
+
+class Pinned(Frozen):
+    pin: Pin
+    objects: Sequence[Json] = Field(repr=False)
+
+
+class Pins(Frozen):
+    """A revision's `data.inputs`."""
+
+    pins: dict[str, Pin] = {}
+    """By who asks: `lookups.<name>` or `resources.<name>`."""
+    compressed: str = Field(default="", repr=False)
+    """The answers."""
+
+    @classmethod
+    def of(cls, found: Mapping[str, Pinned]) -> "Pins":
+        # Many resources may share one archive, which is stored once.
+        askers: dict[str, list[str]] = {}
+        for asker, each in found.items():
+            askers.setdefault(json.dumps(list(each.objects)), []).append(asker)
+        text = json.dumps([[names, found[names[0]].objects] for names in askers.values()], separators=(",", ":"))
+        compressed = base64.b64encode(zlib.compress(text.encode())).decode()
+        return cls(pins={asker: each.pin for asker, each in found.items()}, compressed=compressed)
+
+    @property
+    def size(self) -> int:
+        return len(self.compressed) * 3 // 4
+
+    def get(self, asker: str) -> Pinned | None:
+        if asker not in self.pins:
+            return None
+        return Pinned.model_construct(pin=self.pins[asker], objects=_unpacked(self.compressed)[asker])
+
+    def changed_since(self, earlier: "Pins") -> list[str]:
+        """The objects that differ, by name."""
+        return sorted({str(pin) for asker, pin in self.pins.items() if earlier.pins.get(asker) != pin})
+
+
+@lru_cache(maxsize=16)
+def _unpacked(compressed: str) -> dict[str, list[Json]]:
+    answers = json.loads(zlib.decompress(base64.b64decode(compressed)))
+    return {asker: objects for askers, objects in answers for asker in askers}
+
+
+def spec_name(revision: str) -> str:
+    """A revision's name without the digest of its inputs. Revisions of one spec share it."""
+    return re.sub(r"(-[0-9a-f]{12})-[0-9a-f]{8}$", r"\1", revision)

@@ -1,0 +1,144 @@
+"""Under `spec.rollout`, a revision pins the shared inputs. A change of one is then a new revision, like an edit."""
+
+from dataclasses import dataclass, field, replace
+
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.errors import ControllerError, InvalidConfig, SetupError
+from cls_controller.api.instance import Read
+from cls_controller.api.pins import Pins, spec_name
+from cls_controller.api.reasons import Reason
+from cls_controller.api.rollout_spec import RolloutSpec
+from cls_controller.configs.compiling import compile_config
+from cls_controller.configs.program import Program
+from cls_controller.configs.revisions import Revision, with_pins
+from cls_controller.configs.sharing import may_share
+from cls_controller.fleet.accepting import revision_of
+from cls_controller.fleet.pinning import InputReader
+from cls_controller.reconcile.runtime import Runtime
+
+
+@dataclass
+class Accepted:
+    status: ConfigStatus
+    """The status from before. Its completed revision has a new name if it has only gained or lost pins."""
+    revision: Revision | None = None
+    """What instances are to get. After an invalid edit: the last valid spec if its inputs have changed, or None."""
+    error: InvalidConfig | None = None
+    repinned: list[Revision] = field(default_factory=list)
+    """The completed revision under its new name, which must be stored too."""
+    changed_sources: list[str] = field(default_factory=list)
+    """The resources whose source is not that of the completed revision."""
+    reads: set[Read] = field(default_factory=set)
+    complete: bool = True
+    """False if an input could not be read, and so cannot be watched."""
+
+    def is_news_to(self, status: ConfigStatus) -> bool:
+        revision = self.revision.name if self.revision else status.revision
+        return revision != status.revision or self.status != status or bool(self.error) != (status.phase == "Invalid")
+
+
+async def accept(runtime: Runtime, config: Config) -> Accepted:
+    """Judge the config's spec together with its shared inputs. This only reads."""
+    status, reader = config.status, InputReader(runtime)
+    try:
+        revision = revision_of(config, runtime.settings.cincinnati_base_url)
+        accepted = await _with_inputs(runtime, reader, status, revision)
+    except InvalidConfig as error:
+        accepted = replace(await _on_last_valid_spec(runtime, reader, status), error=error)
+    return replace(accepted, reads=reader.reads, complete=reader.complete)
+
+
+def stages_inputs(config: Config) -> bool:
+    """Whether it may have inputs to follow. An edit that is not yet judged starts a rollout anyway."""
+    wanted = config.spec.get("rollout") is not None or config.status.policy is not None
+    return wanted and not config.deleting and config.status.observed_generation == config.generation
+
+
+async def inputs_changed(runtime: Runtime, config: Config) -> bool:
+    return stages_inputs(config) and (await accept(runtime, config)).is_news_to(config.status)
+
+
+async def check_undoable(runtime: Runtime, config: Config, revision: str) -> None:
+    """Raises SetupError if writing that revision's spec would change nothing."""
+    status = config.status
+    if status.phase == "Invalid" or spec_name(revision) != spec_name(status.revision):
+        return
+    now, then = [(await runtime.revisions.program(name)).pins for name in (status.revision, revision)]
+    changed = ", ".join(now.changed_since(then) or then.changed_since(now))
+    fix = "undo restores only a spec, so put the earlier content back there"
+    if status.staging and not status.staging.retreating:
+        fix += f", or return the instances with `clsctl rollout abort {config.name}`"
+    raise SetupError(f"the last change of {config.name} was not to its spec, but to {changed}", fix=fix)
+
+
+async def _on_last_valid_spec(runtime: Runtime, reader: InputReader, status: ConfigStatus) -> Accepted:
+    policy = status.policy
+    if not policy or not await _stored(runtime, status.revision):
+        return Accepted(status)
+    try:
+        accepted = await _with_inputs(runtime, reader, status, await _unpinned(runtime, status.revision, policy))
+    except InvalidConfig:
+        return Accepted(status)
+    is_same = accepted.revision and accepted.revision.name == status.revision
+    return replace(accepted, revision=None) if is_same else accepted
+
+
+async def _with_inputs(runtime: Runtime, reader: InputReader, status: ConfigStatus, revision: Revision) -> Accepted:
+    """Raises InvalidConfig if the inputs are too large."""
+    if revision.rollout is None:
+        completed = status.completed_revision
+        completed = revision.name if spec_name(completed) == revision.name else completed
+        return Accepted(status.model_copy(update={"completed_revision": completed}), revision)
+
+    current = await _stored(runtime, status.revision)
+    program = current if current and spec_name(status.revision) == revision.name else compile_config(revision.spec)
+    shares = may_share(program)
+    accepted = Accepted(status.model_copy(), revision)
+    if shares:
+        accepted.revision = with_pins(revision, await reader.pins(program, current.pins if current else Pins()))
+
+    completed_program = await _stored(runtime, status.completed_revision)
+    if completed_program and may_share(completed_program):
+        await _pin_completed(runtime, reader, accepted, completed_program)
+    # A rollout that began without pins goes on as it is, until an input changes.
+    began_unpinned = shares and status.staging and status.revision == revision.name
+    if began_unpinned and not (completed_program and await _has_moved(reader, completed_program)):
+        accepted.revision = revision
+    if completed_program and accepted.revision and (pins := accepted.revision.pins):
+        before = completed_program.pins.pins
+        changed = [asker.partition(".") for asker, pin in pins.pins.items() if before.get(asker, pin) != pin]
+        accepted.changed_sources = [name for part, _, name in changed if part == "resources"]
+    return accepted
+
+
+async def _pin_completed(runtime: Runtime, reader: InputReader, accepted: Accepted, program: Program) -> None:
+    """Pin what the fleet still reads live. That changes nothing for it, so it is not staged."""
+    name = accepted.status.completed_revision
+    found = await reader.pins(program, program.pins, keep=True)
+    if name != spec_name(name) and found.keys() <= program.pins.pins.keys():
+        return
+    try:
+        repinned = with_pins(await _unpinned(runtime, name, None), found)
+    except InvalidConfig:
+        # The edit that mends this must get through.
+        return
+    accepted.repinned.append(repinned)
+    accepted.status.completed_revision = repinned.name
+
+
+async def _has_moved(reader: InputReader, program: Program) -> bool:
+    found = await reader.pins(program, program.pins)
+    return any(asker in found and found[asker].pin != pin for asker, pin in program.pins.pins.items())
+
+
+async def _unpinned(runtime: Runtime, name: str, policy: RolloutSpec | None) -> Revision:
+    return Revision(spec_name(name), await runtime.revisions.spec(name), policy)
+
+
+async def _stored(runtime: Runtime, name: str) -> Program | None:
+    try:
+        return await runtime.revisions.program(name) if name else None
+    except ControllerError as error:
+        if error.reason in (Reason.REVISION_MISSING, Reason.INVALID_CONFIG):
+            return None
+        raise
