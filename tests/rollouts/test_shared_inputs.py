@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from cls_controller.api.errors import SetupError
 from cls_controller.api.pins import Pins
 from cls_controller.api.staging import ABORT
 from cls_controller.configs.compiling import compile_config
@@ -75,7 +76,7 @@ async def fleet(world, engine):
     return SharingFleet(engine, await create_clusters(world, 2))
 
 
-async def test_bad_input_halts_at_the_canary_and_the_others_keep_theirs(fleet, world, controller):
+async def test_bad_input_halts_at_the_canary_and_the_others_keep_theirs(fleet, world):
     first = await fleet.write()
     assert (await fleet.publish("v1", unread="x")).revision == first.revision
 
@@ -87,8 +88,8 @@ async def test_bad_input_halts_at_the_canary_and_the_others_keep_theirs(fleet, w
     config = await fleet.engine.runtime.configs.get(world.config)
     diff = await diff_fleet(fleet.engine.runtime, world.config, config.spec)
     assert len(diff.groups) == 2
-    code, _, err = await controller.clsctl("rollout", "undo", world.config, "--yes")
-    assert (code, f"but to ConfigMap {world.namespace}/shared" in " ".join(err.split())) == (1, True), err
+    with pytest.raises(SetupError, match=f"but to ConfigMap {world.namespace}/shared"):
+        await shared_inputs.check_undoable(fleet.engine.runtime, config, first.revision)
 
     await fleet.engine.runtime.configs.annotate(config, ABORT, config.status.staging.id)
     assert (await fleet.at_rest()).staging.state == "RolledBack"
