@@ -15,8 +15,8 @@ from cls_controller.api.triggers import Trigger
 from cls_controller.fleet.attempts import completing, staging_after_edit, tried_by
 from cls_controller.fleet.publishing import publish
 from cls_controller.fleet.reach import reach
-from cls_controller.fleet.staging import next_move, seconds_to_next_look
 from cls_controller.fleet.shared_inputs import accept
+from cls_controller.fleet.staging import next_move, seconds_to_next_look
 from cls_controller.outcomes.phases import shorten
 from cls_controller.reconcile.runtime import Runtime, Wake
 

@@ -18,8 +18,7 @@ from cls_controller.lookups.ytt.lookup import YttLookups
 from cls_controller.preview.diffing import diff_fleet
 from cls_controller.store.configs import REVISIONS, Revisions
 from clsctl.devstack.waiting import eventually
-from tests.rollouts.helpers import create_clusters, versions
-from tests.rollouts.test_steps import Fleet
+from tests.rollouts.helpers import Fleet, create_clusters, versions
 from tests.support.world import config_map
 from tests.ytt.conftest import flux, flux_crds  # noqa: F401
 from tests.ytt.sources import holder, packed
