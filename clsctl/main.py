@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cls_controller.api.errors import ControllerError, SetupError
-from clsctl import authoring, diff, rollouts
+from clsctl import authoring, diff, history, rollouts
 from clsctl.interpreter import collect_seldom, run_fast
 from clsctl.operate import commands as operate
 from clsctl.options import Context, Kubeconfig, Namespace
@@ -16,6 +16,7 @@ from clsctl.terminal import Format, print_documents, say, tell
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 rollout = typer.Typer(no_args_is_help=True, help="Steer how a config reaches the fleet.")
 rollout.add_typer(rollouts.commands)
+rollout.add_typer(history.commands)
 app.add_typer(rollout, name="rollout")
 app.add_typer(operate.app)
 

@@ -44,7 +44,7 @@ def rights_of(settings: Settings, *, worker: bool, starter: bool) -> list[Right]
         *rule(GROUP, "controllerconfigs/status", "update"),
         *rule(GROUP, "controllerinstances", "update patch delete"),
         *rule("", "events", "create", only_for="Events about rollouts"),
-        *rule("apps", "controllerrevisions", "create delete"),
+        *rule("apps", "controllerrevisions", "create patch delete"),
     ]
     of_starter = [
         *rule(GROUP, "controllerconfigs", "watch"),

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from activities import guard as activity_guard
 from activities import spacing
-from cls_controller.api import config, errors, inventory, json_text, pins, refs, written
+from cls_controller.api import config, errors, history, instance, inventory, json_text, pins, refs, written
 from cls_controller.api.rollout_spec import RolloutSpec, Wave
 from cls_controller.api.settings import Settings
 from cls_controller.configs import compiling
@@ -75,6 +75,10 @@ LIMITS = {
         Limit("Rules in a step", f"{_maximum(Wave, 'when')}"),
         Limit("Rollout windows", f"{_maximum(RolloutSpec, 'windows')}"),
         Limit("[Shared inputs](shared-inputs.md) under `rollout`, compressed, with the spec", _size(pins.MAX_BYTES)),
+        Limit("Revisions kept, besides those in use", f"{history.MAX_REVISIONS}"),
+        Limit("Edits in the history", f"{history.MAX_EDITS} valid and {history.MAX_INVALID_EDITS} invalid"),
+        Limit("A change cause in the history", f"{history.MAX_TEXT} characters"),
+        Limit("Changes kept on an instance", f"{instance.MAX_CHANGES}"),
         Limit("Versions kept of a resource", f"{_maximum(config.Management, 'keep_versions'):,}"),
         Limit("A name", f"{_maximum(config.Resource, 'name'):,} characters"),
         Limit("A duration", f"{written.MAX_YEARS:,} years"),

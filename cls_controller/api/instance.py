@@ -10,6 +10,8 @@ from cls_controller.api.inventory import Entry, Version
 from cls_controller.api.refs import InstanceRef, Locator, Organization, SubjectRef
 from cls_controller.api.reports import Condition
 
+MAX_CHANGES = 10
+
 Ending = Literal["deleted", "orphaned", "approved", "missing", "deselected", "configDeleted"]
 """Why an instance ends. The subject was deleted on evidence, or so that its objects stay; it is absent, and a person
 has approved or nobody has; its labels have left the selector; or the config goes with `deletionPolicy: Delete`."""
@@ -116,6 +118,21 @@ class LastError(Frozen):
     """When errors with this reason began."""
 
 
+class PastChange(Frozen):
+    at: datetime
+    """When a pass first met it."""
+    revision: str
+    """The config's revision."""
+    from_revision: str = ""
+    """The revision before, if that was another."""
+    generation: int
+    """The subject's generation."""
+    phase: Phase = Phase.PENDING
+    """Ready once it has been, and else the last phase before the next change."""
+    reason: str = ""
+    """Why it was not Ready."""
+
+
 class InstanceStatus(Model):
     phase: Phase = Phase.PENDING
     """Where the instance stands."""
@@ -153,6 +170,8 @@ class InstanceStatus(Model):
     """The last revision that a pass began to apply."""
     applied_generation: int = 0
     """The last generation for which every resource was applied."""
+    changes: list[PastChange] = []
+    """The last few changes of revision or generation, oldest first."""
     timestamps: dict[str, int] = {}
     """What templates see as `timestamp`, under the generation for which it holds."""
     key_fingerprint: str = ""

@@ -1,8 +1,9 @@
-"""The one way in which a config's status is written: with its conditions, and an Event for what is news."""
+"""The one way in which a config's status is written: with its conditions, its history, and an Event for news."""
 
 from cls_controller.api.base import API_VERSION, utc_now
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.fleet.reach import conditions_of
+from cls_controller.fleet.recording import note_history
 from cls_controller.kube.events import MAX_MESSAGE, post_event
 from cls_controller.outcomes.phases import shorten
 from cls_controller.reconcile.runtime import Runtime
@@ -21,6 +22,7 @@ async def publish(runtime: Runtime, config: Config, status: ConfigStatus) -> Non
         await post_event(
             runtime.home, about, "cls-controller", status.state, message, warning=status.state in _WARNINGS
         )
+    await note_history(runtime, config, before, status)
 
 
 def _news(status: ConfigStatus) -> object:

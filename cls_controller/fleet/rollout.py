@@ -13,8 +13,10 @@ from cls_controller.api.rollouts import Rollout
 from cls_controller.api.subjects import Listed
 from cls_controller.api.triggers import Trigger
 from cls_controller.fleet.attempts import completing, staging_after_edit, tried_by
+from cls_controller.fleet.lineage import may_have_successors
 from cls_controller.fleet.publishing import publish
 from cls_controller.fleet.reach import reach
+from cls_controller.fleet.recovery import recover_status
 from cls_controller.fleet.shared_inputs import accept
 from cls_controller.fleet.staging import next_move, seconds_to_next_look
 from cls_controller.outcomes.phases import shorten
@@ -34,6 +36,7 @@ async def validate(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     if config.deleting and not config.owns_objects:
         return state.then("wake", of="", summary="the config is being deleted")
 
+    await recover_status(runtime, config)
     accepted = await accept(runtime, config)
     status = accepted.status.model_copy(update={"observed_generation": config.generation})
     was_staged = status.staging is not None
@@ -98,7 +101,8 @@ async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
     if not (before := config.status.staging):
         return await _count_lacking(runtime, state, config, fleet)
     now = utc_now()
-    move = next_move(config, before, fleet, now)
+    coming = await _unserved(runtime, config, fleet) if may_have_successors(config, fleet, now) else []
+    move = next_move(config, before, fleet, now, coming=len(coming))
     staging = move.staging
     status = config.status.model_copy(update={"staging": staging})
     status = status if staging else completing(status)

@@ -12,6 +12,7 @@ from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.reasons import Reason
 from cls_controller.api.staging import Staging, Wait
 from cls_controller.api.written import parse_duration
+from cls_controller.fleet.lineage import awaits_adoption
 from cls_controller.fleet.standing import (
     Standing,
     having,
@@ -34,7 +35,8 @@ class Move:
     """After the new state is stored."""
 
 
-def next_move(config: Config, before: Staging, fleet: Sequence[Instance], now: datetime) -> Move:
+def next_move(config: Config, before: Staging, fleet: Sequence[Instance], now: datetime, *, coming: int = 0) -> Move:
+    """`coming` counts the instances that a renamed config has yet to make."""
     staging = before.but(total=len(fleet), awaits=None, promotion="", next_window=None)
     if config.abort_asked:
         return Move(_retreat(staging, "aborted on request", now))
@@ -47,6 +49,10 @@ def next_move(config: Config, before: Staging, fleet: Sequence[Instance], now: d
         return Move(staging.but(bake_until=None, check="", message="the config is paused"))
     if config.observes or any(each.status.phase == Phase.OBSERVING for each in fleet):
         return Move(staging.but(bake_until=None, check="", message="the config only observes"))
+    # Steps that are dealt among a part of the fleet would let the rest skip them.
+    if missing := coming + sum(awaits_adoption(config, each) for each in fleet):
+        message = f"waiting for {missing} instances to be taken up again"
+        return Move(staging.but(moved=staging.moved or whole_seconds(now), message=message))
     if config.promotion_asked:
         staging = staging.but(promoted=[*staging.promoted, before.awaits])
     return _Look(config, before, staging, fleet, now).move()

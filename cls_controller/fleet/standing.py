@@ -21,6 +21,8 @@ class Participant:
     stamp: str
     standing: Standing
     """What it counts as, once a step has taken it."""
+    has_edit: bool = False
+    """It has begun to apply the edit."""
 
     def is_in(self, *takes: Take) -> bool:
         return any(take.holds(self.stamp, self.instance.status.waves) for take in takes)
@@ -28,7 +30,10 @@ class Participant:
 
 def members_of(fleet: Iterable[Instance], revision: str, staging: Staging) -> list[Participant]:
     """In the order in which steps take them."""
-    members = (Participant(each, each.ref.stamp, _standing(revision, staging, each)) for each in fleet)
+    members = (
+        Participant(each, each.ref.stamp, _standing(revision, staging, each), each.status.applied_revision == revision)
+        for each in fleet
+    )
     return sorted(members, key=lambda member: member.stamp)
 
 

@@ -3,17 +3,22 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
+from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config
+from cls_controller.api.digests import shorten_name
 from cls_controller.api.errors import ControllerError
+from cls_controller.api.history import Edit, created
 from cls_controller.api.instance import Instance, InstanceStatus
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, SubjectRef, is_subject_id
 from cls_controller.api.rollouts import Sweep, Swept
 from cls_controller.api.subjects import Listed, Missing, Present
 from cls_controller.api.triggers import BACKEND_KINDS, Trigger
+from cls_controller.fleet.history import is_forgotten, noted, revisions_to_keep, timeline
+from cls_controller.fleet.lineage import held_by
 from cls_controller.fleet.shared_inputs import inputs_changed
 from cls_controller.fleet.wake_reasons import is_unlisted, reason_to_wake
 from cls_controller.objects.recognizing import kinds_in, namespaces_in
@@ -29,12 +34,14 @@ NEW_REVISION_GRACE = timedelta(minutes=1)
 
 async def resume_rollouts(runtime: Runtime, start: Callable[[str], Awaitable[None]]) -> Swept:
     stored = {metadata["name"] async for metadata in runtime.revisions.all()}
+    histories = await runtime.histories.all()
     configs = await _configs(runtime)
     behind = [
         name
         for name, config in configs.items()
         if runtime.configs.is_behind(config)
         or config.status.revision not in {"", *stored}
+        or _lacks_history(config, histories.get(shorten_name(name), []))
         or await inputs_changed(runtime, config)
     ]
     for name in behind:
@@ -42,10 +49,15 @@ async def resume_rollouts(runtime: Runtime, start: Callable[[str], Awaitable[Non
     return Swept(counts={"rollouts": len(behind)})
 
 
+def _lacks_history(config: Config, edits: list[Edit]) -> bool:
+    return noted(config, config.status, edits, utc_now()) != edits
+
+
 async def prune_revisions(runtime: Runtime, sweep: Sweep) -> Swept:
     only = runtime.settings.only_config
-    candidates = [metadata async for metadata in runtime.revisions.all(only)]
-    used = {instance.status.revision async for instance in runtime.instances.all(config=only)}
+    revisions = await runtime.revisions.by_config(only)
+    histories = await runtime.histories.all()
+    used = {name async for instance in runtime.instances.all(config=only) for name in held_by([instance])}
     configs = await runtime.configs.all()
     if any(
         config.status.observed_generation != config.generation
@@ -56,12 +68,19 @@ async def prune_revisions(runtime: Runtime, sweep: Sweep) -> Swept:
         return Swept()
     for status in (config.status for config in configs):
         used |= {status.revision, status.completed_revision, status.previous_revision}
+    present = {shorten_name(config.name) for config in configs}
+    for name in [shorten_name(only)] if only else revisions.keys() | histories.keys():
+        edits = timeline(histories.get(name, []), revisions.get(name, []))
+        if name in present or not is_forgotten(edits, used, sweep.started):
+            used |= revisions_to_keep(edits)
+        elif name in histories:
+            await runtime.histories.delete(name)
     grace = min(NEW_REVISION_GRACE, runtime.settings.sweep_interval)
     unused = [
         metadata["name"]
-        for metadata in candidates
-        if metadata["name"] not in used
-        and sweep.started - datetime.fromisoformat(metadata["creationTimestamp"]) > grace
+        for own in revisions.values()
+        for metadata in own
+        if metadata["name"] not in used and sweep.started - created(metadata) > grace
     ]
     for name in unused:
         await runtime.revisions.delete(name)

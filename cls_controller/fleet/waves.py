@@ -44,9 +44,10 @@ def _pool(wave: Wave, passed: Sequence[Take], members: Sequence[Participant]) ->
 
 
 def _may_be_canary(member: Participant) -> bool:
-    """One that earlier inputs of this spec have broken is not excused, and is taken again."""
+    """An attempt that starts over takes its canaries again: those that have the edit, or that earlier inputs broke."""
     status = member.instance.status
-    return status.phase == Phase.READY or bool(status.failing_on and member.standing == "waiting")
+    was_canary = (member.has_edit and _counts(member)) or (status.failing_on and member.standing == "waiting")
+    return status.phase == Phase.READY or bool(was_canary)
 
 
 def _counts(member: Participant) -> bool:

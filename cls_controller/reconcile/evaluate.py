@@ -21,6 +21,7 @@ from cls_controller.outcomes.reports import stopped_report
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.evidence import Patience, Verdict, approval_id, ending_of, is_approved, judge
 from cls_controller.reconcile.last_report import is_undecided, withdraw_report, withdraw_under_former_name
+from cls_controller.reconcile.lost_revisions import is_lost, outcome_without
 from cls_controller.reconcile.placement import is_slow, quick_steps
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.record import Record
@@ -163,7 +164,9 @@ async def _start_cleanup(record: Record, config: Config | None, state: Pass, end
         return await record.conclude(state, paused)
     if record.instance.stored:
         await record.save()
-    return state.then("cleanup", ending=ending, revision=revision_for(config, record.instance) if config else "")
+    revision = revision_for(config, record.instance) if config else ""
+    lost = config and await is_lost(record.runtime, config, revision)
+    return state.then("cleanup", ending=ending, revision="" if lost else revision)
 
 
 def _mark_absent(record: Record, reading: Missing) -> Outcome:
@@ -213,6 +216,7 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
     # A staged edit cannot change the selector. A lost instance does not know which selector it matched.
     same_selector = (config.status.revision, config.status.completed_revision)
     by_edit = (status.revision or status.applied_revision) not in same_selector
+    by_edit = by_edit or await is_lost(record.runtime, config, config.status.completed_revision)
     if status.inventory and by_edit and not is_approved(record.instance):
         status.absence = status.absence or Absence(
             id=record.ref.subject.id, since=whole_seconds(utc_now()), by_edit=True
@@ -235,6 +239,9 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
 async def _gate(record: Record, config: Config, subject: Present, state: Pass, hint: Hint) -> Pass:
     record.status.waves = waves_met(config.status.policy, subject)
     revision = revision_for(config, record.instance)
+    kept = outcome_without(revision, record.status, subject.generation)
+    if kept and await is_lost(record.runtime, config, revision):
+        return await record.conclude(state, _paused(record, config) or kept)
     check = check_due(config, record.instance, revision)
     reread = hint.reread or bool(check)
     try:

@@ -8,6 +8,7 @@ from cls_controller.api.instance import Phase, SentReport
 from cls_controller.api.passes import Pass
 from cls_controller.api.reports import Report
 from cls_controller.outcomes import phases, reports
+from cls_controller.outcomes.changes import note_change
 from cls_controller.outcomes.following import note_health
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.observe import Assessment, assess
@@ -29,6 +30,7 @@ async def report(runtime: World, state: Pass) -> Pass:
         outcome, detail = phases.outcome_of(error), context.safe(error.detail)
 
     status.subject_seen = context.subject.seen(context.owner.key)
+    note_change(status, context.revision, context.subject.generation, outcome, context.now)
     status.generation = context.subject.generation
     note_health(status, context.revision, outcome.phase, state.check)
     status.unsettled_since = assessment.unsettled_since

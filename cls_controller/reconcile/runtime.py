@@ -27,6 +27,7 @@ from cls_controller.reconcile.memo import Memo
 if TYPE_CHECKING:
     from cls_controller.kube.client import KubeClient
     from cls_controller.store.configs import Configs, Revisions
+    from cls_controller.store.histories import Histories
     from cls_controller.store.instances import Instances
     from cls_controller.store.key import KeyStore
 
@@ -96,6 +97,7 @@ class Runtime(World):
     home: "KubeClient"
     configs: "Configs"
     revisions: "Revisions"
+    histories: "Histories"
     instances: "Instances"
     keys: "KeyStore"
 
@@ -105,6 +107,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
     # Imported here, so that `clsctl test` can run the steps without loading any client.
     from cls_controller.kube.home import home_client
     from cls_controller.store.configs import Configs, Revisions
+    from cls_controller.store.histories import Histories
     from cls_controller.store.instances import Instances
     from cls_controller.store.key import KeyStore
     from cls_controller.subjects.registry import SUBJECT_SOURCES
@@ -125,6 +128,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
             home=home,
             configs=Configs(home, namespace, observe_only=settings.observe_only),
             revisions=Revisions(home, namespace),
+            histories=Histories(home, namespace),
             instances=instances,
             keys=KeyStore(home, namespace, instances),
             subjects=subjects,

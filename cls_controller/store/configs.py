@@ -9,6 +9,7 @@ from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import shorten_name
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import TransientError
+from cls_controller.api.history import CHANGE_CAUSE
 from cls_controller.api.instance import Instance
 from cls_controller.api.pins import Pins
 from cls_controller.api.reasons import Reason
@@ -78,8 +79,9 @@ class Configs:
         patch = {"metadata": {"annotations": {key: value}}}
         await self._client.request("PATCH", CONFIGS.path(self._namespace, config.name), patch, content_type=MERGE)
 
-    async def replace_spec(self, config: Config, spec: Json) -> None:
-        body = {"apiVersion": API_VERSION, "kind": CONFIGS.kind, "metadata": config.metadata, "spec": spec}
+    async def replace_spec(self, config: Config, spec: Json, cause: str) -> None:
+        metadata = config.metadata | {"annotations": config.metadata.get("annotations", {}) | {CHANGE_CAUSE: cause}}
+        body = {"apiVersion": API_VERSION, "kind": CONFIGS.kind, "metadata": metadata, "spec": spec}
         await self._client.request("PUT", CONFIGS.path(self._namespace, config.name), body)
 
     async def hold(self, config: Config, held: bool) -> None:
@@ -114,7 +116,7 @@ class Revisions:
     async def _data(self, name: str) -> Json:
         body = await self._client.get(REVISIONS.path(self._namespace, name), name)
         if body is None:
-            fix = "the next sweep stores it again if the config is valid"
+            fix = "the next sweep stores it again if it is the config's spec; else restore it, or apply its spec again"
             raise TransientError(f"the revision {name} is missing", fix=fix, reason=Reason.REVISION_MISSING)
         return dict(body["data"])
 
@@ -144,6 +146,13 @@ class Revisions:
         selector = f"{CONFIG}={shorten_name(config)}" if config else CONFIG
         async for item in self._client.items(REVISIONS.path(self._namespace), selector, accept=METADATA_LIST):
             yield item["metadata"]
+
+    async def by_config(self, config: str = "") -> dict[str, list[Json]]:
+        """Their metadata, under the config's name as `shorten_name` gives it."""
+        found: dict[str, list[Json]] = {}
+        async for metadata in self.all(config):
+            found.setdefault(metadata["labels"][CONFIG], []).append(metadata)
+        return found
 
     async def delete(self, name: str) -> None:
         with ignoring(absent=name):

@@ -20,6 +20,7 @@ from cls_controller.reconcile.deletion.evidence import sweep_id
 from cls_controller.reconcile.memo import Memo
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import Configs, Revisions
+from cls_controller.store.histories import Histories
 from cls_controller.store.instances import Instances
 from cls_controller.store.key import SECRET_NAME, KeyStore
 from cls_controller.subjects.backend.kinds import Clusters
@@ -84,6 +85,7 @@ class Model:
             home=server,
             configs=Configs(server, HOME),
             revisions=Revisions(server, HOME),
+            histories=Histories(server, HOME),
             instances=instances,
             keys=KeyStore(server, HOME, instances),
             subjects={"kubernetes": KubernetesSubjects(server), "cluster": Clusters(self.backend, settings)},

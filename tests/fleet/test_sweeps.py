@@ -41,17 +41,13 @@ async def test_sweeps_alone_converge_the_fleet(world, controller):
         await world.is_cleaned_up(deleted)
         assert await world.names("configmaps") == ["changed-settings", "drifted-settings"]
 
-        await controller.configure(INFRA, description="kept for undo")
-        status = await controller.configure(INFRA, task(versionInterval="1s"))
+        await controller.configure(INFRA, task(versionInterval="1s"))
 
-        async def repeated_and_tidy():
+        async def repeated():
             version = (await world.instance(changed)).status.versions.get("task")
-            assert version and version.number >= 2
-            return await world.names("controllerrevisions", None) == sorted(
-                [status["revision"], status["previousRevision"]]
-            )
+            return version and version.number >= 2
 
-        await eventually(repeated_and_tidy)
+        await eventually(repeated)
 
 
 async def test_product_converges_after_temporal_loses_its_database(world, controller, temporal):

@@ -4,7 +4,7 @@
 {{- /* The built-in config, which is also removed when it is switched off. */}}
 - {apiGroups: [cls.redhat.com], resources: [controllerconfigs], resourceNames: [ytt-sources], verbs: [create, delete]}
 - {apiGroups: [cls.redhat.com], resources: [controllerinstances], verbs: [get, list, watch, create, update, patch, delete]}
-- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, delete]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
 {{- /* Targets' credentials, and the installation key. `create` cannot be limited to a name. */}}

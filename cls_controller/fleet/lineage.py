@@ -1,0 +1,97 @@
+"""Which revision a fleet was last given, when the config's status no longer says."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from cls_controller.api.base import Json
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.digests import digest
+from cls_controller.api.history import Edit, created
+from cls_controller.api.instance import Instance, Phase
+from cls_controller.api.inventory import group_of
+from cls_controller.api.staging import Staging, StagingState
+
+SUCCESSION_WAIT = timedelta(minutes=10)
+_STATES: dict[str, StagingState] = {"UnderWay": "Staging", "Halted": "Halted", "RolledBack": "RollingBack"}
+_NAMING_LINE = re.compile(r"^(?:apiVersion|kind|metadata| {1,4}name| {1,4}namespace):.*", re.MULTILINE)
+_INCLUDE = re.compile(r"\{[{%]-?\s*(include|template)\b")
+
+
+def held_by(fleet: Sequence[Instance]) -> set[str]:
+    return {name for each in fleet for name in (each.status.applied_revision, each.status.revision) if name}
+
+
+def status_from_edit(config: Config, edit: Edit) -> ConfigStatus:
+    """A stopped rollout stays stopped. One that was under way starts again at its first step."""
+    status = ConfigStatus(
+        revision=edit.completed_revision,
+        completed_revision=edit.completed_revision,
+        previous_revision=edit.previous_revision,
+    )
+    if edit.policy and (state := _STATES.get(edit.outcome)):
+        attempt = digest([config.metadata["uid"], config.generation, "recovered"], 12)
+        status.revision, status.policy = edit.revision, edit.policy
+        status.staging = Staging(
+            id=attempt, policy=edit.policy, state=state, step=1, message=edit.message or "starting"
+        )
+    return status
+
+
+def status_from_fleet(fleet: Sequence[Instance], revisions: list[Json], own: Collection[str]) -> ConfigStatus:
+    """The revision on which most instances are healthy. `own` are those of the config's present spec.
+
+    That spec may have been on its way through the fleet, so it counts only if nobody is healthy on another.
+    """
+    # A paused or gated instance may have missed any number of rollouts.
+    current = [each for each in fleet if not each.spec.paused and each.status.applied_revision == each.status.revision]
+    healthy = [each for each in current if each.status.healthy_on == each.status.revision]
+    for voters in (healthy, current, fleet):
+        votes = Counter(filter(None, (each.status.applied_revision or each.status.revision for each in voters)))
+        if votes:
+            break
+    else:
+        return ConfigStatus()
+    completed = max(sorted(votes), key=lambda name: (name not in own, votes[name]))
+    # Before there was a history, one spare revision was kept, for `undo`. Of several, any may have been bad.
+    spare = [each["name"] for each in revisions if each["name"] not in {completed, *own, *votes}]
+    previous = spare[0] if len(spare) == 1 else ""
+    return ConfigStatus(revision=completed, completed_revision=completed, previous_revision=previous)
+
+
+def names_same_objects(old: Json, new: Json) -> bool:
+    """Whether the new spec names every object that the old one does, judging by their text.
+
+    A wrong yes would make the new config adopt and then prune another's objects, so any doubt is a no.
+    """
+    if not old.get("resources") or any(old.get(key) != new.get(key) for key in ("trigger", "target", "targets")):
+        return False
+    successors = [_naming(resource, new) for resource in new.get("resources", ())]
+    return all(_naming(resource, old) in successors for resource in old["resources"])
+
+
+def _naming(resource: Json, spec: Json) -> object:
+    """All that decides which objects a resource renders."""
+    template = resource.get("template") or ""
+    lines = "\n".join(_NAMING_LINE.findall(template))
+    computed = re.sub(r"\.?\b(subject|cluster|nodepool)(\.\w+)+", "", "".join(re.findall(r"\{[{%](.*?)[%}]\}", lines)))
+    if "name:" in lines and not re.search(r"\w", computed) and not _INCLUDE.search(template):
+        return lines, resource.get("target"), resource.get("when")
+    return resource, [spec.get(key) for key in ("values", "vars", "lookups", "fragments")]
+
+
+def may_have_successors(config: Config, fleet: Sequence[Instance], now: datetime) -> bool:
+    """Whether it is staged although it is new, so that its first step should wait for its subjects' instances."""
+    staging = config.status.staging
+    if config.generation > 1 or config.abort_asked or not staging or staging.started or staging.step > 1:
+        return False
+    # A subject that cannot be read gets no instance, and must not hold the rollout for ever.
+    return not fleet or now - created(config.metadata) < SUCCESSION_WAIT
+
+
+def awaits_adoption(config: Config, instance: Instance) -> bool:
+    """Whether it is Orphaned only because it has had no pass since its config came back."""
+    locator, trigger = instance.spec.locator, config.status.subjects
+    other_group = locator and trigger and group_of(locator.api_version) != group_of(trigger.api_version)
+    return instance.status.phase == Phase.ORPHANED and config.serves(instance.spec.subject.kind) and not other_group

@@ -1,0 +1,25 @@
+"""Writing a config's history."""
+
+from cls_controller.api.base import utc_now
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.history import Edit, created, last_valid
+from cls_controller.fleet.history import noted, standing
+from cls_controller.reconcile.runtime import Runtime
+
+
+async def note_history(runtime: Runtime, config: Config, before: ConfigStatus, after: ConfigStatus) -> None:
+    """Call it after each write of the status. If it is cut off, `recover_status` makes up for it at the next look."""
+    if (before.observed_generation, standing(before)) != (after.observed_generation, standing(after)):
+        await record(runtime, config, after, await runtime.histories.get(config.name))
+
+
+async def record(runtime: Runtime, config: Config, status: ConfigStatus, stored: list[Edit]) -> None:
+    """Writes only if the stored history lacks something."""
+    edits = noted(config, status, stored, utc_now())
+    if edits == stored:
+        return
+    if not last_valid(stored) and (new := last_valid(edits)):
+        # The revision may be older than the history.
+        ages = {each["name"]: created(each) async for each in runtime.revisions.all(config.name)}
+        edits[edits.index(new)] = new.but(at=ages.get(new.revision, new.at), ended_at=None)
+    await runtime.histories.save(config.name, edits)

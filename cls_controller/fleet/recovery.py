@@ -1,0 +1,111 @@
+"""Rebuilding a config's status, so that a config that has instances is never on its first revision."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.config import Config, ConfigStatus
+from cls_controller.api.digests import shorten_name
+from cls_controller.api.errors import InvalidConfig
+from cls_controller.api.history import Edit, last_valid
+from cls_controller.api.pins import spec_name
+from cls_controller.api.triggers import Trigger
+from cls_controller.configs.revisions import Revision
+from cls_controller.fleet.accepting import revision_of
+from cls_controller.fleet.history import standing
+from cls_controller.fleet.lineage import held_by, names_same_objects, status_from_edit, status_from_fleet
+from cls_controller.fleet.recording import record
+from cls_controller.reconcile.runtime import Runtime
+
+
+async def recover_status(runtime: Runtime, config: Config) -> None:
+    """Completes `config.status` in memory, from the history or else the instances. Or completes the history from it.
+
+    A rebuilt status has no observed generation, so the next one differs from it and is written.
+    """
+    status, edits = config.status, await runtime.histories.get(config.name)
+    if status.completed_revision and not _is_outdated(config, last_valid(edits)):
+        await record(runtime, config, status, edits)
+        return
+    own = _revision(runtime, config, config.spec)
+    found = await _last_status(runtime, config, config.name, last_valid(edits), own)
+    if not (found.revision or status.revision) and own and own.rollout:
+        found = await _of_predecessor(runtime, config, own)
+    if not found.revision:
+        return
+    found.conditions = status.conditions
+    if status.staging and not status.completed_revision and status.revision:
+        found.revision, found.staging = status.revision, status.staging
+    if spec := await runtime.revisions.spec_if_stored(found.revision):
+        found.engine, found.subjects = spec["templateEngine"], Trigger.model_validate(spec["trigger"])
+        found.trigger = found.subjects.subject_kind
+    config.status = found
+
+
+def _is_outdated(config: Config, last: Edit | None) -> bool:
+    """Whether the status came from a backup, and the history has gone on since that was taken."""
+    if last is None or last.config_uid == config.metadata["uid"]:
+        return False
+    return (last.revision, last.outcome) != (config.status.revision, standing(config.status)["outcome"])
+
+
+def _revision(runtime: Runtime, config: Config, spec: Json) -> Revision | None:
+    with suppress(InvalidConfig):
+        return revision_of(Config(metadata=config.metadata, spec=spec), runtime.settings.cincinnati_base_url)
+    return None
+
+
+async def _last_status(
+    runtime: Runtime, config: Config, name: str, last: Edit | None, own: Revision | None
+) -> ConfigStatus:
+    """Of the config called `name`, for `config` to go on from. Empty if that starts afresh."""
+    fleet = [each async for each in runtime.instances.all(config=name)]
+    held = held_by(fleet)
+    if last and held & {last.revision, last.completed_revision}:
+        return status_from_edit(config, last)
+    if last and not held:
+        # With no instance to protect, only the very same edit takes up where it stopped.
+        same = name == config.name and await _has_spec(runtime, last.revision, own)
+        return status_from_edit(config, last) if same else ConfigStatus()
+    revisions = [each async for each in runtime.revisions.all(name)]
+    return status_from_fleet(fleet, revisions, [each for each in held if await _has_spec(runtime, each, own)])
+
+
+async def _has_spec(runtime: Runtime, name: str, own: Revision | None) -> bool:
+    if own is None:
+        return False
+    spec = await runtime.revisions.spec_if_stored(name)
+    return spec_name(name) == own.name or (spec is not None and spec | {"name": ""} == own.spec | {"name": ""})
+
+
+async def _of_predecessor(runtime: Runtime, config: Config, own: Revision) -> ConfigStatus:
+    """A renamed config goes on from a copy of the completed revision that it had under its old name."""
+    live = {shorten_name(each.name) for each in await runtime.configs.all() if not each.deleting}
+    histories = await runtime.histories.all()
+    for name in sorted((await runtime.revisions.by_config()).keys() - {shorten_name(config.name)}):
+        last = last_valid(histories.get(name, []))
+        # The old config may be deleted second. Until then, only a copy of its unfinished edit is a rename.
+        if name in live and not (last and last.policy and await _has_spec(runtime, last.revision, own)):
+            continue
+        found = await _last_status(runtime, config, name, last, own)
+        spec = await runtime.revisions.spec_if_stored(found.completed_revision) if found.revision else None
+        same_edit = bool(found.staging) and await _has_spec(runtime, found.revision, own)
+        if not spec or not (same_edit or names_same_objects(spec, own.spec)):
+            continue
+        renamed = {key: value for key, value in spec.items() if key != "name"}
+        renamed |= {"name": label} if (label := dig(config.spec, "name")) else {}
+        if copy := _revision(runtime, config, renamed):
+            completed = await _store_like(runtime, config, copy, found.completed_revision)
+            if not same_edit:
+                return ConfigStatus(revision=completed, completed_revision=completed)
+            latest = await _store_like(runtime, config, own, found.revision)
+            return ConfigStatus(revision=latest, completed_revision=completed, staging=found.staging)
+    return ConfigStatus()
+
+
+async def _store_like(runtime: Runtime, config: Config, revision: Revision, original: str) -> str:
+    """With the original's shared inputs, since the present ones may be what was rolled back. Returns its name."""
+    if suffix := original.removeprefix(spec_name(original)):
+        revision = replace(revision, name=revision.name + suffix, pins=(await runtime.revisions.program(original)).pins)
+    await runtime.revisions.store(config, revision)
+    return revision.name

@@ -1,0 +1,102 @@
+"""`clsctl rollout history`: a config's edits, or the changes that reached one subject."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from cls_controller.api.base import Json
+from cls_controller.api.history import Edit
+from cls_controller.api.instance import Instance
+from cls_controller.fleet.history import timeline
+from cls_controller.preview.differences import compare
+from cls_controller.reconcile.runtime import Runtime
+from clsctl.diff_text import field_lines, show
+from clsctl.operate.finding import Choice, find_config
+from clsctl.operate.text import one_line, table
+from clsctl.terminal import Format, print_documents, tell
+
+_SHOWN = {"revision", "at", "outcome", "ended_at", "message", "change_cause", "manager", "inputs_only"}
+_INPUTS_ONLY = "a shared input changed; the spec did not"
+
+
+async def show_history(runtime: Runtime, config: str, subject: str, *, diff: bool, output: Format | None) -> None:
+    """A deleted config keeps its history, so it is looked for only to explain an empty one."""
+    edits = timeline(await runtime.histories.get(config), [each async for each in runtime.revisions.all(config)])
+    if subject:
+        [instance] = await Choice(subject, config).instances(runtime)
+        rows = list(_changes(instance, edits))
+    else:
+        if not edits:
+            await find_config(runtime, config)
+        rows = list(_edits(edits))
+    if diff:
+        names = {row[key] for row in rows if row["fromRevision"] for key in ("fromRevision", "revision")}
+        specs = {name: await runtime.revisions.spec_if_stored(name) for name in names}
+        rows = [row | _difference(row, specs) for row in rows]
+    if output:
+        print_documents(rows, output)
+    elif rows:
+        show(_lines(rows, of_subject=bool(subject)))
+    else:
+        tell(f"no change of {subject or config} is recorded yet")
+
+
+def _edits(edits: list[Edit]) -> Iterator[Json]:
+    before = ""
+    for edit in edits:
+        valid = edit.outcome != "Invalid"
+        yield edit.model_dump(mode="json", include=_SHOWN) | {
+            "fromRevision": before if valid and before != edit.revision else ""
+        }
+        before = edit.revision if valid else before
+
+
+def _changes(instance: Instance, edits: list[Edit]) -> Iterator[Json]:
+    generation = None
+    for change in instance.status.changes:
+        row = change.model_dump(mode="json") | {"changeCause": "", "manager": "", "inputsOnly": False}
+        earlier = [edit for edit in edits if edit.at <= change.at and edit.outcome != "Invalid"]
+        edit = next((each for each in reversed(earlier) if each.revision == change.revision), None)
+        # An instance that leaves the latest edit for an older revision is being rolled back.
+        row["rollback"] = bool(earlier) and earlier[-1].revision == change.from_revision
+        if edit and change.from_revision and not row["rollback"]:
+            row |= {"changeCause": edit.change_cause, "manager": edit.manager, "inputsOnly": edit.inputs_only}
+        row["subjectChanged"] = generation not in (None, change.generation)
+        generation = change.generation
+        yield row
+
+
+def _difference(row: Json, specs: dict[str, Json | None]) -> Json:
+    if not row["fromRevision"]:
+        return {"diff": []}
+    before, after = specs[row["fromRevision"]], specs[row["revision"]]
+    if before is None or after is None:
+        return {"diff": None}
+    return {"diff": [{"path": path, "before": old, "after": new} for path, old, new in compare(before, after, "spec")]}
+
+
+def _lines(rows: list[Json], *, of_subject: bool) -> Iterator[str]:
+    titles = ["TIME (UTC)", "REVISION", *(["GENERATION"] if of_subject else []), "OUTCOME", "MANAGER", "CAUSE"]
+    head, *lines = table(titles, *(_cells(row, of_subject=of_subject) for row in rows))
+    yield head
+    for row, line in zip(rows, lines, strict=True):
+        yield line
+        if row.get("message"):
+            yield f"    ! {one_line(row['message'])}"
+        if row.get("diff", []) is None:
+            yield "    ! no diff: one of the two revisions is no longer kept"
+        for field in row.get("diff") or ():
+            yield from field_lines(one_line(field["path"]), field["before"], field["after"])
+
+
+def _cells(row: Json, *, of_subject: bool) -> list[object]:
+    time = f"{datetime.fromisoformat(row['at']).astimezone(UTC):%Y-%m-%d %H:%M:%S}"
+    causes = [
+        _INPUTS_ONLY if row["inputsOnly"] else row["changeCause"],
+        "a rollback" if row.get("rollback") else "",
+        "the subject changed" if row.get("subjectChanged") else "",
+    ]
+    author = [row["manager"] or "-", "; ".join(filter(None, causes)) or "-"]
+    if of_subject:
+        outcome = f"{row['phase']} ({row['reason']})" if row["reason"] else row["phase"]
+        return [time, row["revision"], row["generation"], outcome, *author]
+    return [time, row["revision"] or "-", row["outcome"], *author]
