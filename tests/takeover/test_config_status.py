@@ -96,7 +96,13 @@ async def test_r11_sweep_goes_on_and_heals_an_unreadable_status(world, engine, f
 
 
 async def test_r11_starter_heals_a_status_without_an_edit(world, running):
-    before = await running.configure(config_map())
+    await running.configure(config_map())
+
+    async def at_rest():
+        status = (await stored(world))["status"]
+        return status["rollout"].get("reached") and status
+
+    before = await eventually(at_rest)
     await damage(world, engine="odd")
 
     async def healed():
