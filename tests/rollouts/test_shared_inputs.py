@@ -114,7 +114,7 @@ async def test_secrets_and_live_lookups_are_not_held_back_nor_stored(fleet, worl
     await fleet.restart()
 
     assert await fleet.versions() == "v2/v2/second-password v1/v2/second-password"
-    for revision in await world.kube.list(REVISIONS.path(world.namespace)):
+    for revision in await world.kube.list(REVISIONS.path(world.namespace), "cls.redhat.com/config"):
         assert list(Pins.model_validate(revision["data"]["inputs"]).pins) == ["lookups.shared"]
 
 
