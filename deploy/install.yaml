@@ -162,6 +162,9 @@ spec:
                         kind:
                           description: Such as Node.
                           type: string
+                        live:
+                          description: Under `rollout`, let a change reach all instances at once instead of in steps.
+                          type: boolean
                         matchLabels:
                           additionalProperties:
                             type: string
@@ -211,6 +214,9 @@ spec:
                             kind:
                               description: GitRepository, OCIRepository, Bucket, ConfigMap or Secret.
                               type: string
+                            live:
+                              description: Under `rollout`, let a change reach all instances at once instead of in steps.
+                              type: boolean
                             name:
                               description: The source's name.
                               type: string
@@ -466,6 +472,9 @@ spec:
                             kind:
                               description: GitRepository, OCIRepository, Bucket, ConfigMap or Secret.
                               type: string
+                            live:
+                              description: Under `rollout`, let a change reach all instances at once instead of in steps.
+                              type: boolean
                             name:
                               description: The source's name.
                               type: string
@@ -1270,6 +1279,37 @@ spec:
                   required:
                   - id
                   - what
+                  type: object
+                type: array
+              changes:
+                description: The last few changes of revision or generation, oldest first.
+                items:
+                  properties:
+                    at:
+                      description: When a pass first met it.
+                      format: date-time
+                      type: string
+                    fromRevision:
+                      description: The revision before, if that was another.
+                      type: string
+                    generation:
+                      description: The subject's generation.
+                      type: integer
+                    phase:
+                      description: 'Ready once it has been, and else the last phase before the next change. One of: Pending,
+                        Gated, Skipped, Progressing, Retrying, Ready, Failed, Paused, AwaitingApproval, Deleting, Deleted,
+                        Cancelled, Orphaned, Observing. Default: Pending.'
+                      type: string
+                    reason:
+                      description: Why it was not Ready.
+                      type: string
+                    revision:
+                      description: The config's revision.
+                      type: string
+                  required:
+                  - at
+                  - revision
+                  - generation
                   type: object
                 type: array
               checked:
@@ -2220,6 +2260,7 @@ rules:
   - get
   - list
   - create
+  - patch
   - delete
 - apiGroups:
   - ''

@@ -359,6 +359,9 @@
                           target:
                             type: string
                             description: Which of the config's `targets` to ask. By default the home cluster.
+                          live:
+                            type: boolean
+                            description: Under `rollout`, let a change reach all instances at once instead of in steps.
                         x-kubernetes-preserve-unknown-fields: true
                       ytt:
                         type: object
@@ -380,6 +383,9 @@
                               path:
                                 type: string
                                 description: A folder or a file inside the archive. By default its root.
+                              live:
+                                type: boolean
+                                description: Under `rollout`, let a change reach all instances at once instead of in steps.
                             x-kubernetes-preserve-unknown-fields: true
                           values:
                             type: string
@@ -446,6 +452,9 @@
                               path:
                                 type: string
                                 description: A folder or a file inside the archive. By default its root.
+                              live:
+                                type: boolean
+                                description: Under `rollout`, let a change reach all instances at once instead of in steps.
                             x-kubernetes-preserve-unknown-fields: true
                           values:
                             type: string
@@ -1252,6 +1261,37 @@
                 appliedGeneration:
                   type: integer
                   description: The last generation for which every resource was applied.
+                changes:
+                  type: array
+                  description: The last few changes of revision or generation, oldest first.
+                  items:
+                    type: object
+                    properties:
+                      at:
+                        type: string
+                        format: date-time
+                        description: When a pass first met it.
+                      revision:
+                        type: string
+                        description: The config's revision.
+                      fromRevision:
+                        type: string
+                        description: The revision before, if that was another.
+                      generation:
+                        type: integer
+                        description: The subject's generation.
+                      phase:
+                        type: string
+                        description: 'Ready once it has been, and else the last phase before the next change. One of: Pending,
+                          Gated, Skipped, Progressing, Retrying, Ready, Failed, Paused, AwaitingApproval, Deleting, Deleted,
+                          Cancelled, Orphaned, Observing. Default: Pending.'
+                      reason:
+                        type: string
+                        description: Why it was not Ready.
+                    required:
+                    - at
+                    - revision
+                    - generation
                 timestamps:
                   type: object
                   description: What templates see as `timestamp`, under the generation for which it holds.

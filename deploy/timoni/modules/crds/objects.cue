@@ -458,6 +458,10 @@ _crds: [{
 														"type":        "string"
 														"description": "Which of the config's `targets` to ask. By default the home cluster."
 													}
+													"live": {
+														"type":        "boolean"
+														"description": "Under `rollout`, let a change reach all instances at once instead of in steps."
+													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
 											}
@@ -484,6 +488,10 @@ _crds: [{
 															"path": {
 																"type":        "string"
 																"description": "A folder or a file inside the archive. By default its root."
+															}
+															"live": {
+																"type":        "boolean"
+																"description": "Under `rollout`, let a change reach all instances at once instead of in steps."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -571,6 +579,10 @@ _crds: [{
 															"path": {
 																"type":        "string"
 																"description": "A folder or a file inside the archive. By default its root."
+															}
+															"live": {
+																"type":        "boolean"
+																"description": "Under `rollout`, let a change reach all instances at once instead of in steps."
 															}
 														}
 														"x-kubernetes-preserve-unknown-fields": true
@@ -1594,6 +1606,41 @@ _crds: [{
 								"appliedGeneration": {
 									"type":        "integer"
 									"description": "The last generation for which every resource was applied."
+								}
+								"changes": {
+									"type":        "array"
+									"description": "The last few changes of revision or generation, oldest first."
+									"items": {
+										"type": "object"
+										"properties": {
+											"at": {
+												"type":        "string"
+												"format":      "date-time"
+												"description": "When a pass first met it."
+											}
+											"revision": {
+												"type":        "string"
+												"description": "The config's revision."
+											}
+											"fromRevision": {
+												"type":        "string"
+												"description": "The revision before, if that was another."
+											}
+											"generation": {
+												"type":        "integer"
+												"description": "The subject's generation."
+											}
+											"phase": {
+												"type":        "string"
+												"description": "Ready once it has been, and else the last phase before the next change. One of: Pending, Gated, Skipped, Progressing, Retrying, Ready, Failed, Paused, AwaitingApproval, Deleting, Deleted, Cancelled, Orphaned, Observing. Default: Pending."
+											}
+											"reason": {
+												"type":        "string"
+												"description": "Why it was not Ready."
+											}
+										}
+										"required": ["at", "revision", "generation"]
+									}
 								}
 								"timestamps": {
 									"type":        "object"

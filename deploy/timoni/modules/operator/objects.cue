@@ -294,7 +294,7 @@ _controller: [{
 	}, {
 		"apiGroups": ["apps"]
 		"resources": ["controllerrevisions"]
-		"verbs": ["get", "list", "create", "delete"]
+		"verbs": ["get", "list", "create", "patch", "delete"]
 	}, {
 		"apiGroups": [""]
 		"resources": ["events"]
