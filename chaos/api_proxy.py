@@ -66,7 +66,7 @@ class ApiProxy:
         url = URL(self._kubernetes.url + request.raw_path, encoded=True)
         headers = {name: request.headers[name] for name in _HEADERS if name in request.headers}
         key = _key(request, body)
-        writes = request.method != "GET" and "dryRun" not in request.query
+        writes = request.method != "GET" and "dryRun" not in request.query and key.plural != "selfsubjectaccessreviews"
         if writes and key.plural == "controllerinstances":
             self._record.texts.setdefault("an instance", []).append(body)
         try:
@@ -105,7 +105,9 @@ class ApiProxy:
 def _key(request: web.BaseRequest, body: bytes) -> Key:
     match = _PATH.fullmatch(request.path)
     namespace, plural, name = match.groups("") if match else ("", "", "")
-    return Key(plural, namespace, json.loads(body)["metadata"]["name"] if request.method == "POST" else name)
+    if request.method == "POST":
+        name = json.loads(body).get("metadata", {}).get("name", "")
+    return Key(plural, namespace, name)
 
 
 def _ambush_for(method: str, key: Key, status: int) -> Fault | None:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from cls_controller.api.base import Json
 from cls_controller.api.config import Management
 from cls_controller.api.instance import Instance, InstanceStatus
 from cls_controller.api.inventory import EVERY_RESOURCE, MAX_SUCCESSOR_BYTES, Entry, Inputs, ObjectKey, Receipt, Tracked
@@ -185,6 +186,14 @@ class Inventory:
 
         self._set(entry.holding(list(map(renamed, entry.receipt.objects))) for entry in self)
         self._set(entry.model_copy(update={"resource": new}) if entry.resource == old else entry for entry in self)
+
+    def move(self, target: Json, old: str, new: str) -> None:
+        """The target's cluster has turned out to have another identity."""
+
+        def moved(entry: Entry) -> Entry:
+            return entry.model_copy(update={"receipt": entry.receipt.model_copy(update={"cluster": new})})
+
+        self._set(moved(entry) if (entry.target, entry.receipt.cluster) == (target, old) else entry for entry in self)
 
     def follow_policies(self, policies: Mapping[str, Management]) -> None:
         """What the config now says about deleting counts, even for a unit that it no longer applies."""

@@ -64,12 +64,7 @@ async def _follow_identity(context: Context, target: Target, address: Json, clus
             if error.reason != Reason.TARGET_CHANGED and not context.record.spec.abandon:
                 raise
             continue
-        status.inventory = [
-            each.model_copy(update={"receipt": each.receipt.model_copy(update={"cluster": cluster})})
-            if (each.target, each.receipt.cluster) == (address, old)
-            else each
-            for each in status.inventory
-        ]
+        context.record.inventory.move(address, old, cluster)
         return
 
 
