@@ -103,7 +103,7 @@ LIMITS = {
         Limit("`%TAG` directives in a YAML text", f"{limits.MAX_YAML_DIRECTIVES:,}"),
         Limit("An integer computed in Jinja2", f"{limits.MAX_INTEGER_BITS:,} bits"),
         Limit("Characters to strip, or to search for from the right, in Jinja2", f"{limits.MAX_SEPARATOR:,}"),
-        Limit("A pattern for `is matching`", f"{shapes.MAX_PATTERN:,} characters"),
+        Limit("A regular expression", f"{limits.MAX_PATTERN:,} characters"),
     ],
     "instances and reports": [
         Limit(

@@ -1,7 +1,7 @@
 """What a template engine promises. Engines are pure: no clock, no entropy and no I/O."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -44,6 +44,8 @@ class Scope:
     """Gives the seed of a draw that has this name, in place of `seed`."""
     secrets: Secrets | None = None
     """With it, whatever in a result comes from a secret is marked as such."""
+    not_found: Mapping[KeyPath, str] = field(default_factory=dict)
+    """The objects that were looked up and do not exist, such as `Secret team/db`, by where each would be."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from cls_controller.api.config import ConfigSpec
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig
-from cls_controller.templates.absence import closest
+from cls_controller.templates.suggestions import closest
 
 _EXPECTED = {
     "string_type": ("text", "put it in quotes"),
@@ -37,7 +37,7 @@ def without_delivery(raw: Any) -> Any:
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     ordered = sorted(choices)
-    close = closest(word, ordered, cutoff=0.6)
+    close = closest(word, ordered)
     return f"did you mean {close}?" if close else f"choose from: {', '.join(ordered)}"
 
 

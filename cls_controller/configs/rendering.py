@@ -13,7 +13,7 @@ from cls_controller.api.errors import FieldPath, TextError, concerning
 from cls_controller.api.inventory import Version
 from cls_controller.api.subjects import Present
 from cls_controller.api.target_specs import TargetSpec
-from cls_controller.api.templating import Scope, Template
+from cls_controller.api.templating import KeyPath, Scope, Template
 from cls_controller.configs.forms import Form, build_url
 from cls_controller.configs.marking import Marker
 from cls_controller.configs.program import COMPUTED_VARIABLES, LookupProgram, Program, Reader, ResourceProgram
@@ -57,6 +57,8 @@ class Renderer:
         self._key = key
         self._instance = instance
         self._draws = Draws()
+        self._requests: dict[str, Json] = {}
+        self._not_found: dict[KeyPath, str] = {}
         self._given: Json = {
             "lookups": {},
             **self.marker.subject(subject),
@@ -159,6 +161,9 @@ class Renderer:
         self._given["lookups"] = {**self._given["lookups"], name: self.marker.looked_up(answer)}
         written = next(each.request.written for each in self.program.lookups if each.name == name)
         self.lacks_a_secret |= written.get("kind") == "Secret" and not answer
+        if not answer and {"kind", "name"} <= (asked := self._requests.get(name, written)).keys():
+            place = "/".join(filter(None, (asked.get("namespace"), asked["name"])))
+            self._not_found["lookups", name] = self.scrub(f"{asked['kind']} {place}")
 
     def followed(self, request: Json, answer: Any) -> Any:
         """The answer, as a secret if a program made it of some."""
@@ -179,6 +184,7 @@ class Renderer:
         )
         if "target" in request:
             request["target"] = self._address(request["target"], namespace)
+        self._requests[lookup.name] = request
         return request
 
     def address(self, resource: ResourceProgram, live: LiveObjects, namespace: str) -> Json:
@@ -288,6 +294,7 @@ class Renderer:
             awaited,
             lambda name: self._key.seed(*self._draws.named_seed(template, name, self._instance)),
             self.scrub,
+            self._not_found,
         )
 
     def _warn(self, label: str, warnings: Sequence[str]) -> None:

@@ -1,20 +1,19 @@
 """Values that are not there: where they would be, and whether to wait for them."""
 
-import difflib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Scope
+from cls_controller.templates.suggestions import suggestion
 
 Path = tuple[Any, ...]
 _NAME = re.compile(r"[\w*-]+")
 _MOST_KEYS_TO_COMPARE = 500
-_LONGEST_NAME_TO_COMPARE = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,18 +33,6 @@ class Absent:
 
 class Awaited(TextError):
     """Becomes `NotYet` once the engine has added the line."""
-
-
-def closest(name: str, known: Iterable[str], cutoff: float) -> str | None:
-    """Only for a short name, since comparing takes quadratic time or worse."""
-    if len(name) > _LONGEST_NAME_TO_COMPARE:
-        return None
-    return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)), None)
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    close = closest(name, known, cutoff=0.75)
-    return f"did you mean {close!r}?" if close else ""
 
 
 class Absences:
@@ -83,9 +70,23 @@ class Absences:
     def problem(self, absent: Absent) -> str:
         spellings = [self._spell(path) for path in self._paths(absent) or [absent.keys]]
         name = min(spellings, key=lambda spelling: spelling.count("*")) or "a value"
-        return f"{name} is {'null' if absent.is_null else 'missing'}"
+        problem = f"{name} is {'null' if absent.is_null else 'missing'}"
+        return f"{problem}: {lost} does not exist" if (lost := self._not_found(absent)) else problem
+
+    def _not_found(self, absent: Absent) -> str | None:
+        """The object whose lookup left this value absent."""
+        not_found = self._scope.not_found
+        if not not_found:
+            return None
+        if absent.container is None and absent.keys:
+            # A field of a null that a variable held, which has no path.
+            return next((each for path, each in not_found.items() if self._mentions.issuperset(path)), None)
+        paths = self._paths(absent)
+        return next((each for start, each in not_found.items() for path in paths if path[: len(start)] == start), None)
 
     def _fix(self, absent: Absent) -> str:
+        if self._not_found(absent):
+            return "create it, or test the lookup with `if`"
         key = absent.keys[0] if absent.keys else None
         if key in self._mentions and isinstance(absent.container, Mapping) and key not in absent.container:
             known = [name for name in absent.container if isinstance(name, str)][:_MOST_KEYS_TO_COMPARE]

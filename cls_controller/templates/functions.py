@@ -14,6 +14,7 @@ from cls_controller.templates import limits
 from cls_controller.templates.limits import Budget
 from cls_controller.templates.marked import Data, Marked, typed, unmarked
 from cls_controller.templates.secret_values import Secret, origins_of, secret, secrets_in, united
+from cls_controller.templates.yamltext.reader import read_yaml
 from cls_controller.templates.yamltext.scalars import whole_if_possible
 from cls_controller.templates.yamltext.writer import row_text, rows
 
@@ -68,12 +69,13 @@ def _key(key: Any) -> str:
     raise TextError(f"a key cannot be {kind_of(key)}")
 
 
-def to_json(value: Any, indent: int | None = None) -> Marked:
+def to_json(value: Any, indent: int | None = None, *, escapes_html: bool = True) -> Marked:
     separators = (",", ":" if indent is None else ": ")
     text = json.dumps(value, ensure_ascii=False, sort_keys=True, separators=separators, indent=indent)
     limits.check_text_size(len(text))
     for character, escape in _ESCAPED_BY_GO.items():
-        text = text.replace(character, escape)
+        if escapes_html or not character.isascii():
+            text = text.replace(character, escape)
     return typed(text, value)
 
 
@@ -93,6 +95,18 @@ def from_json(budget: Budget, text: str) -> Any:
     except (ValueError, RecursionError):
         raise TextError("fromJson was given text that is not JSON") from None
     return json_value(budget, value, lambda other: other)
+
+
+def from_yaml(budget: Budget, text: str) -> Any:
+    """The first document. Reading is paid for first, and what aliases add to it afterwards."""
+    budget.spend(10 + len(text) / 32 + 2 * sum(map(text.count, "\n,:-[{?")))
+    try:
+        documents = read_yaml(well_formed(unmarked(text)))
+    except TextError as error:
+        # The reader's message may name a key or an anchor of the text.
+        problem = f"fromYaml was given text that is not YAML, or beyond a limit, at its line {error.line or 1}"
+        raise TextError(problem) from None
+    return next(iter(json_value(budget, documents, lambda other: other)), None)
 
 
 def to_bytes(text: str) -> bytes:

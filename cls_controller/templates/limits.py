@@ -29,6 +29,8 @@ MAX_YAML_TEXT = 4 * MAX_TEXT
 MAX_YAML_DIRECTIVES = 100
 """The parser compares each %TAG with all before it."""
 MAX_INTEGER_BITS = 1024
+MAX_PATTERN = 1000
+"""Characters in a regular expression."""
 MAX_SEPARATOR = 256
 """Characters to strip or to search for backwards, where Python's own work is quadratic."""
 

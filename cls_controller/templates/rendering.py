@@ -38,9 +38,13 @@ class Rendering:
         """Output depends on an absent value: wait, fail or warn."""
         if self.scope.missing_keys == "error" or self.absences.awaited(absent):
             raise self.absences.error(absent)
-        self.budget.spend(_STEPS_PER_WARNING + len(absent.keys))
+        self.budget.spend(len(absent.keys))
+        self.warn(self.absences.problem(absent))
+
+    def warn(self, problem: str, fix: str = "") -> None:
+        self.budget.spend(_STEPS_PER_WARNING)
         line, prefix = self.place()
-        self.warnings[str(TextError(prefix + self.absences.problem(absent), line=line))] = None
+        self.warnings[str(TextError(prefix + problem, line=line, fix=fix))] = None
 
     def random_string(self, length: int, site: str, name: str | None = None) -> str:
         """A named draw depends on the name alone; any other on its call site and its turn there."""

@@ -102,3 +102,20 @@ def test_config_with_nothing_to_do_is_valid_only_as_version_resolution(clsctl, m
     assert "set CINCINNATI_BASE_URL" in err
     monkeypatch.setenv("CINCINNATI_BASE_URL", "https://updates.example/graph")
     assert clsctl("validate", "c.json") == (0, "c.json: c is valid (jinja2, for each cluster)\n", "")
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "{{ lookups.login.data.token | base64decode }}",
+        "{% set found = lookups.login %}{{ found.data.token }}",
+        "{{ .lookups.login.data.token | b64dec }}",
+    ],
+)
+def test_k6_a_looked_up_secret_that_does_not_exist_is_named(clsctl, read):
+    secret = {"apiVersion": "v1", "kind": "Secret", "namespace": "team", "name": "ipam"}
+    save(config_map(data={"token": read}), lookups=[{"name": "login", "kubernetes": secret}])
+    Path("answers.yaml").write_text("login: null")
+    code, _, err = clsctl(*RENDER, "--cluster", "cluster.json", "--lookups", "answers.yaml")
+    assert code == 1
+    assert "Secret team/ipam does not exist; create it" in err

@@ -87,7 +87,7 @@ LIMITS = {
     "yaml directives": Limit(limits.MAX_YAML_DIRECTIVES, a.yaml_directives, "100 %TAG directives"),
     "integer": Limit(limits.MAX_INTEGER_BITS, a.integer_bits, "1024 bits"),
     "separator": Limit(limits.MAX_SEPARATOR, a.separator_length, "256 characters"),
-    "pattern": Limit(shapes.MAX_PATTERN, a.pattern_length, "1,000 characters"),
+    "pattern": Limit(limits.MAX_PATTERN, a.pattern_length, "1,000 characters"),
     "status fields": Limit(conditions.MAX_FIELDS, a.status_fields, "statusFields is larger than 1024 KiB"),
     "raw status": Limit(conditions.MAX_STATUS, a.raw_status, "262145 bytes, and the limit is 262144"),
     "message": Limit(phases.MAX_MESSAGE, partial(a.condition_text, "message"), r"\(shortened\)"),

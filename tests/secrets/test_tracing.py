@@ -23,6 +23,8 @@ JINJA_STEPS = [
     *('{"k": X} | toJson', '{"k": X} | urlencode', "[X] | first", '{"k": X}.get("k")', "none | default(X, true)"),
     *("wrap(X)", "wrap(X) | upper", "spelt(X)", "spelt(wrap(X))", "namespace(v=X).v", "{X: 1} | list | last"),
     *('X | batch(3) | map("join") | join("|")', '[{"k": X}] | map(attribute="k") | max', "X | raw | base64encode"),
+    *('X | regex_replace("s", "5")', '"a-b" | regex_replace("-", X | base64encode)', 'X | regex_findall("..") | join'),
+    *('X | regex_search("(?s).+")', "X | regex_escape", '({"k": 1} | combine({"k": X})).k', "X | toJson | fromYaml"),
 ]
 MACROS = (
     "{% macro wrap(v) %}w{{ v }}w{% endmacro %}{% macro spelt(v) %}{% for c in v %}{{ c }}_{% endfor %}{% endmacro %}"
@@ -33,6 +35,12 @@ GO_STEPS = [
     *('printf "root:%s" X', 'printf "%x" X', 'printf "%q" X', 'printf "%40s" X', 'print "a" X', "substr 1 99 X"),
     *('replace "s" "5" X', 'replace "-" X "a-b"', 'join (split X "s") "_"', 'default "d" X', 'or "" X'),
     *('print (split X "0")', "raw X | base64encode"),
+    *("quote X", "squote X", "quote X | upper", "toString X", 'cat "a" X', "trunc -19 X", 'trimPrefix "p" X', "title X"),
+    *("nospace X", "repeat 2 X", "b64enc X", "b64enc X | b64dec", "sha1sum X", "sha512sum X", "toPrettyJson (list X)"),
+    *("toJson X | fromYaml", 'regexReplaceAll "s" X "5"', 'regexReplaceAllLiteral "-" "a-b" X', "regexQuoteMeta X"),
+    *('join (regexFindAll ".." X -1) ""', 'join (splitList "s" X | reverse) "_"', 'required "m" X', 'coalesce "" X'),
+    *('dict "k" X | merge (dict) | values | first', 'dict X 1 | keys | last', 'dig "k" "" (dict "k" X)'),
+    *("list (list X) | toStrings | sortAlpha | first", 'list X | uniq | concat (list) | toString'),
 ]
 
 
@@ -86,6 +94,12 @@ def test_any_chain_of_functions_gives_a_known_secret_and_the_same_manifest(langu
         ("jinja2", "a: { {{ pw }}: 1 }\nb: {{ pw | public }}"),
         ("jinja2", "a: {{ pw }}\nb: {{ public({'k': [pw | upper]}) | toJson }}"),
         ("jinja2", "a: |\n  {{ {'k': pw} | toYaml }}\nb:\n  {{ {'k': pw} | toYaml | public }}"),
+        ("jinja2", "{{ {'a': pw} | combine({'b': it.host}, recursive=true) | toYaml }}"),
+        ("jinja2", "a: {{ '10.0.0.0/8' | nthhost(pin) }}\nb: {{ '10.0.0.0/8' | nthhost(1) }}"),
+        ("go", '{{ dict "a" .pw "b" .it.host | toYaml }}'),
+        ("go", 'a: {{ quote .pw }}\nb: {{ list .pw .it.host | last | quote }}'),
+        ("go", 'a: {{ atoi .pin | add 1 }}\nb: {{ ternary .pw .it.host false }}'),
+        ("go", 'a: {{ (semver .pin).Major }}\nb: {{ get (dict "a" .pw "b" .it.host) "b" }}'),
         ("go", "a: {{ .pin }}\nb: {{ .it.host }}"),
         ("go", '{{ printf "a: %s\\nb: %s" .pw .it.host }}'),
         ("go", '{{ define "x" }}{{ . }}{{ end }}a: {{ template "x" .pw }}\nb: {{ template "x" .it.host }}'),

@@ -6,9 +6,10 @@ from typing import Any
 from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Scope
 from cls_controller.templates import limits, marked
-from cls_controller.templates.absence import Absent, suggestion
+from cls_controller.templates.absence import Absent
 from cls_controller.templates.functions import kind_of
-from cls_controller.templates.go import library, nodes
+from cls_controller.templates.go import calling, library, nodes
+from cls_controller.templates.suggestions import suggestion
 from cls_controller.templates.go.builtins import NeedsValue, whole
 from cls_controller.templates.go.formatting import is_whole
 from cls_controller.templates.go.printing import NO_VALUE, printed
@@ -16,6 +17,7 @@ from cls_controller.templates.marked import Marked
 from cls_controller.templates.rendering import Rendering, fragment_prefix
 
 _NIL = Absent(is_null=True)
+_PRINT_NULL = ("toJson", "toPrettyJson", "toRawJson", "toYaml")
 
 
 class Evaluator(Rendering):
@@ -175,7 +177,7 @@ class Evaluator(Rendering):
         function = library.FUNCTIONS.get(node.name)
         function = function or (library.public(self.trace) if node.name == "public" else self._random_string(node.site))
         try:
-            result = library.apply(function, self.budget, arguments)
+            result = calling.apply(function, self.budget, arguments)
         except NeedsValue as need:
             raise self.absences.error(need.absent) from None
         except TextError as error:
@@ -186,7 +188,11 @@ class Evaluator(Rendering):
         self._pay(node.name, arguments, result)
         if result is None:
             return _NIL
-        if node.name != "public":
+        if difference := library.unlike_helm(node.name, arguments, piped=bool(piped)):
+            self.warn(*difference)
+        if function.collects:
+            arguments = [value for value in arguments if not _is_null(value)]
+        elif node.name != "public":
             result = self.trace.through(result, *arguments, selects=function.selects)
         return result if function.tests_absence else self._pass_on_absence(node.name, arguments, result)
 
@@ -200,8 +206,8 @@ class Evaluator(Rendering):
                 return value
         return piped[0] if piped else value
 
-    def _random_string(self, site: int) -> library.Function:
-        return library.Function(lambda n: self.random_string(n, f"{self._fragment or ''}#{site}"), (whole,))
+    def _random_string(self, site: int) -> calling.Function:
+        return calling.Function(lambda n: self.random_string(n, f"{self._fragment or ''}#{site}"), (whole,))
 
     def _pay(self, name: str, arguments: list[Any], result: Any) -> None:
         for value in (*arguments, result):
@@ -217,7 +223,7 @@ class Evaluator(Rendering):
     def _pass_on_absence(self, name: str, arguments: list[Any], result: Any) -> Any:
         """Text made from an absent value is a fault only if it is printed: it may be an unused default."""
         lacks = [lack for lack in map(_lack_of, arguments) if lack is not None]
-        if name in ("toJson", "toYaml") and isinstance(null := arguments[0], Absent) and null.is_null:
+        if name in _PRINT_NULL and _is_null(arguments[0]):
             return result
         if not lacks:
             return result
@@ -228,6 +234,10 @@ class Evaluator(Rendering):
         result = Marked(result, marked.pieces_of(result))
         result.lacks = lack
         return result
+
+
+def _is_null(value: Any) -> bool:
+    return isinstance(value, Absent) and value.is_null
 
 
 def _lack_of(value: Any) -> Absent | None:

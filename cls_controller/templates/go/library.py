@@ -1,13 +1,16 @@
 """Every function of a Go template: its arguments, and how marks and absence pass through it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from cls_controller.api.errors import TextError
 from cls_controller.templates import functions, limits, marked
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.functions import from_bytes, is_number, kind_of, to_bytes
-from cls_controller.templates.go import builtins, printing
+from cls_controller.templates.go import builtins, printing, sprig
+from cls_controller.templates.go.calling import Function, anything, as_json
+from cls_controller.templates.go.sprig.numbers import to_int
+from cls_controller.templates.go.sprig.texts import split
 from cls_controller.templates.go.builtins import present, text, whole
 from cls_controller.templates.limits import Budget
 from cls_controller.templates.tracing import Trace
@@ -15,37 +18,15 @@ from cls_controller.templates.tracing import Trace
 _GO_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
-class Function(NamedTuple):
-    run: Callable[..., Any]
-    parameters: Sequence[Callable[[Any], Any]]
-    """A check for each required argument."""
-    variadic: bool = False
-    takes_budget: bool = False
-    tests_absence: bool = False
-    """An absent argument is a fair question here, and leaves no trace in the result."""
-    keeps_source: bool = False
-    """Made only of the author's constants, its result is template text too."""
-    selects: bool = False
-    """Given a list or a map, it only picks from it or counts it, so the rest's secrets stay behind."""
-
-
-def _anything(value: Any) -> Any:
-    return value
-
-
 def _strings(value: Any) -> list[str]:
     if not isinstance(present(value), list):
-        raise TextError(f"needs a list of strings, not {kind_of(value)}")
+        fix = 'unlike in Helm the list comes first, as in `join .names ","`' if isinstance(value, str) else ""
+        raise TextError(f"needs a list of strings, not {kind_of(value)}", fix=fix)
     return [text(item) for item in value]
 
 
 def _join(budget: Budget, items: list[str], separator: str) -> str:
     return marked.concat(budget, [part for item in items for part in (separator, item)][1:])
-
-
-def _split(budget: Budget, value: str, separator: str) -> list[str]:
-    parts = functions.split(budget, value, separator)
-    return [marked.source(part) for part in parts] if marked.is_source(value) else parts
 
 
 def _replace(budget: Budget, old: str, new: str, value: str) -> str:
@@ -80,8 +61,10 @@ def _nindent(budget: Budget, width: int, value: str) -> str:
     return marked.concat(budget, (marked.source("\n"), _indent(budget, width, value)))
 
 
-def _json(budget: Budget, value: Any) -> Any:
-    return functions.json_value(budget, value, lambda absent: None)
+def _printf(budget: Budget, pattern: str, *values: Any) -> str:
+    # A list or map that the pattern skips is still searched for secrets, so it is paid for.
+    as_json(budget, [value for value in values if isinstance(value, list | dict)])
+    return printing.sprintf(budget, pattern, *values)
 
 
 def _raw(budget: Budget, value: Any) -> str:
@@ -96,8 +79,9 @@ def _call(*values: Any) -> None:
     raise TextError("has nothing to call, since no value is a function")
 
 
-_ONE, _TWO, _TEXT = (_anything,), (_anything, _anything), (text,)
+_ONE, _TWO, _TEXT = (anything,), (anything, anything), (text,)
 FUNCTIONS: dict[str, Function] = {
+    **sprig.FUNCTIONS,
     # Go's own
     "call": Function(_call, _ONE, variadic=True),
     "eq": Function(builtins.equal, _TWO, variadic=True, tests_absence=True),
@@ -108,7 +92,7 @@ FUNCTIONS: dict[str, Function] = {
     "len": Function(builtins.length, _ONE, selects=True),
     "slice": Function(builtins.slice_of, _ONE, variadic=True, keeps_source=True),
     "print": Function(printing.sprint, (), variadic=True, takes_budget=True),
-    "printf": Function(printing.sprintf, _TEXT, variadic=True, takes_budget=True),
+    "printf": Function(_printf, _TEXT, variadic=True, takes_budget=True),
     "println": Function(printing.sprintln, (), variadic=True, takes_budget=True),
     "html": Function(builtins.html, (), variadic=True, takes_budget=True, keeps_source=True),
     "js": Function(builtins.js, (), variadic=True, takes_budget=True, keeps_source=True),
@@ -120,20 +104,20 @@ FUNCTIONS: dict[str, Function] = {
     "fromJson": Function(functions.from_json, _TEXT, takes_budget=True),
     "int": Function(lambda value: int(value) if is_number(value) else 0, _ONE, tests_absence=True, selects=True),
     "join": Function(_join, (_strings, text), takes_budget=True),
-    "lower": Function(_letter_by_letter(str.lower), _TEXT),
-    "replace": Function(_replace, _TEXT * 3, takes_budget=True),
-    "split": Function(_split, _TEXT * 2, takes_budget=True),
+    "lower": Function(_letter_by_letter(str.lower), _TEXT, edits=True),
+    "replace": Function(_replace, _TEXT * 3, takes_budget=True, edits=True),
+    "split": Function(split, _TEXT * 2, takes_budget=True),
     "substr": Function(_substr, (whole, whole, text), keeps_source=True),
-    "toJson": Function(lambda budget, value: functions.to_json(_json(budget, value)), _ONE, takes_budget=True),
+    "toJson": Function(lambda budget, value: functions.to_json(as_json(budget, value)), _ONE, takes_budget=True),
     "trim": Function(lambda value: marked.trim(value, _GO_SPACE), _TEXT),
-    "upper": Function(_letter_by_letter(str.upper), _TEXT),
+    "upper": Function(_letter_by_letter(str.upper), _TEXT, edits=True),
     # Ours
     "indent": Function(_indent, (whole, text), takes_budget=True),
     "nindent": Function(_nindent, (whole, text), takes_budget=True),
     "raw": Function(_raw, _ONE, takes_budget=True),
     "sha256sum": Function(functions.sha256sum, _TEXT),
     "shellQuote": Function(functions.shell_quote, _TEXT),
-    "toYaml": Function(lambda budget, value: functions.to_yaml(budget, _json(budget, value)), _ONE, takes_budget=True),
+    "toYaml": Function(lambda budget, value: functions.to_yaml(budget, as_json(budget, value)), _ONE, takes_budget=True),
 }
 FUNCTION_NAMES = frozenset(FUNCTIONS) | {"and", "or", "public", "randomString"}
 """The evaluator runs these four itself: two evaluate lazily, and two need the rendering."""
@@ -141,25 +125,19 @@ FUNCTION_NAMES = frozenset(FUNCTIONS) | {"and", "or", "public", "randomString"}
 
 def public(trace: Trace) -> Function:
     def run(budget: Budget, value: Any) -> Any:
-        _json(budget, value)  # Pays for the copy.
+        as_json(budget, value)  # Pays for the copy.
         return trace.public(value)
 
     return Function(run, _ONE, takes_budget=True, tests_absence=True)
 
 
-def apply(function: Function, budget: Budget, arguments: Sequence[Any]) -> Any:
-    required = len(function.parameters)
-    if len(arguments) < required or (len(arguments) > required and not function.variadic):
-        at_least = "at least " if function.variadic else ""
-        raise TextError(f"takes {at_least}{required} argument{'s' * (required != 1)}, not {len(arguments)}")
-    checked = [check(value) for check, value in zip(function.parameters, arguments, strict=False)]
-    if function.takes_budget:
-        checked.insert(0, budget)
-    result = function.run(*checked, *arguments[required:])
-    if function.keeps_source and type(result) is str and _only_constants(arguments):
-        return marked.source(result)
-    return result
-
-
-def _only_constants(arguments: Sequence[Any]) -> bool:
-    return all(marked.is_source(value) or is_number(value, int) for value in arguments)
+def unlike_helm(name: str, arguments: Sequence[Any], *, piped: bool) -> tuple[str, str] | None:
+    """A problem and its fix, if this call to a function of the original was probably written for Helm's."""
+    match name, arguments:
+        case "int", [str(value)] if to_int(value):
+            return "`int` gives 0 for any string, unlike Helm's", "use `atoi`"
+        case "split", [str(value), str(separator)] if not (separator and separator in value):
+            is_swapped = marked.is_source(value) and (not marked.is_source(separator) or value in separator)
+            if (piped and not marked.is_source(separator)) or is_swapped:
+                return "`split` takes the separator last, unlike Helm's", "use `splitList`"
+    return None

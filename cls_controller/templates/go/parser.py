@@ -6,13 +6,21 @@ from contextlib import contextmanager
 
 from cls_controller.api.errors import TextError
 from cls_controller.templates import limits, marked
-from cls_controller.templates.absence import suggestion
+from cls_controller.templates.suggestions import function_suggestion
 from cls_controller.templates.go import literals, nodes
 from cls_controller.templates.go.lexer import Token, tokenize
 from cls_controller.templates.go.library import FUNCTION_NAMES
 
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 _KEYWORDS = ("block", "break", "continue", "define", "else", "end", "if", "range", "template", "with")
+_ASSIGN = "maps cannot be changed, so assign the result: "
+_LEFT_OUT = {
+    "include": "use the action `template`",
+    "lookup": "declare it under `lookups`",
+    "now": "use .timestamp",
+    "set": _ASSIGN + "$map = mergeOverwrite $map (dict KEY VALUE)",
+    "unset": _ASSIGN + "$map = omit $map KEY",
+}
 
 
 def parse(source: str, fragment: str | None) -> tuple[nodes.Definition, dict[str, nodes.Definition], int]:
@@ -178,6 +186,9 @@ class _Parser:
                 self._next()
                 break
             stages.append(_as_stage(self._words(closer), line))
+        last = stages[-1] if stages else first
+        if targets and targets[0].text == "$_" and isinstance(last, nodes.Call) and last.name.startswith("merge"):
+            raise TextError(f"the result of {last.name} is dropped", line=line, fix=f"{_ASSIGN}$map = {last.name} ...")
         if symbol == ":=":
             for target in targets:
                 self._slots += 1
@@ -219,6 +230,9 @@ class _Parser:
             names.append(self._next().text[1:])
         return nodes.Fields(owner, tuple(names)) if names else owner
 
+    def _at_own_field(self) -> bool:
+        return self._peek().kind == "field" and not self._peek().after_space
+
     def _term(self) -> nodes.Operand:
         token = self._next()
         match token.kind:
@@ -235,11 +249,13 @@ class _Parser:
                     return self._pipeline(")")
             case "word" if token.text in _CONSTANTS:
                 return nodes.Constant(_CONSTANTS[token.text])
-            case "word" if token.text in FUNCTION_NAMES:
+            case "word" if token.text in FUNCTION_NAMES and not (token.text == "values" and self._at_own_field()):
                 self._calls[token.text] += 1
                 return nodes.Call(token.text, [], self._calls[token.text])
             case "word" if token.text not in _KEYWORDS:
-                fix = suggestion(token.text, FUNCTION_NAMES) or "a field starts with a dot"
+                if self._at_own_field():
+                    raise TextError("a field starts with a dot", line=token.line, fix=f"write .{token.text}")
+                fix = _LEFT_OUT.get(token.text) or function_suggestion(token.text, FUNCTION_NAMES)
                 raise TextError(f"no function is named {token.text!r}", line=token.line, fix=fix)
         raise _unexpected(token)
 

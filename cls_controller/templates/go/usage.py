@@ -1,11 +1,17 @@
 """What a Go template names, found without running it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cls_controller.templates.go import nodes
 from cls_controller.templates.marked import unmarked
 
-_PASS_AN_ARGUMENT_ON = ("and", "or", "default", "public")
+_PASS_AN_ARGUMENT_ON = (
+    *("and", "or", "default", "public", "coalesce", "deepCopy", "required", "ternary"),
+    *("merge", "mergeOverwrite", "omit", "pick"),
+    # A list that holds the root counts as the root.
+    *("list", "tuple", "append", "push", "prepend", "concat", "first", "last", "rest", "initial"),
+)
+_TAKE_A_KEY = ("dig", "get", "hasKey", "pluck")
 
 
 class Usage:
@@ -16,6 +22,14 @@ class Usage:
         self.mentions: set[str] = set()
         self.fragments: set[str] = set()
         self._invoked: list[tuple[str, bool]] = []
+        self._root_keys: set[str] = set()
+        """Keys under which a map holds the root, as after `dict "root" .`."""
+        self._follow(main, definitions)
+        if self._root_keys:
+            # A use may come before the `dict`.
+            self._follow(main, definitions)
+
+    def _follow(self, main: nodes.Definition, definitions: Mapping[str, nodes.Definition]) -> None:
         self._root_slots = {0}
         self._body(main.body, at_root=True)
         followed: set[tuple[str, bool]] = set()
@@ -58,15 +72,10 @@ class Usage:
                 self.mentions.add(unmarked(text))
             case nodes.Fields():
                 self.mentions.update(node.names)
-                if self._operand(node.owner, at_root):
-                    self.roots.add(node.names[0])
+                return self._path(node.names, self._operand(node.owner, at_root))
             case nodes.Call():
                 self.mentions.add(node.name)
-                are_root = [self._operand(argument, at_root) for argument in node.arguments]
-                match node.name, node.arguments:
-                    case "index", [_, nodes.Constant(value=str(key)), *_] if are_root[0]:
-                        self.roots.add(unmarked(key))
-                return node.name in _PASS_AN_ARGUMENT_ON and (piped_root or any(are_root))
+                return self._call(node, [*(self._operand(each, at_root) for each in node.arguments), piped_root])
             case nodes.Pipeline():
                 is_root = self._operand(node.first, at_root)
                 for stage in node.stages:
@@ -75,3 +84,25 @@ class Usage:
                     self._root_slots.update(node.slots)
                 return is_root
         return False
+
+    def _call(self, node: nodes.Call, are_root: list[bool]) -> bool:
+        constants = [each.value if isinstance(each, nodes.Constant) else None for each in node.arguments]
+        keys = [unmarked(each) for each in constants if isinstance(each, str)]
+        if node.name == "dict":
+            self._root_keys.update(str(key) for key, held in zip(constants[::2], are_root[1::2], strict=False) if held)
+        elif node.name == "pick" and are_root[0]:
+            self.roots.update(keys)
+        elif node.name == "index":
+            # With a number it takes an item of a list, which may be the root.
+            is_computed = None in constants[1:2]
+            return self._path(keys, are_root[0] and not is_computed)
+        elif node.name in _TAKE_A_KEY:
+            return self._path(keys, any(are_root))
+        return node.name in _PASS_AN_ARGUMENT_ON and any(are_root)
+
+    def _path(self, names: Sequence[str], is_root: bool) -> bool:
+        for name in names:
+            if is_root:
+                self.roots.add(name)
+            is_root = name in self._root_keys
+        return is_root

@@ -15,6 +15,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Expression, Scope, Template
 from cls_controller.templates import limits, marked
+from cls_controller.templates.absence import Absent
+from cls_controller.templates.suggestions import function_suggestion
 from cls_controller.templates.jinja import values
 from cls_controller.templates.jinja.hooks import HOOKS
 from cls_controller.templates.jinja.library import FILTERS, GLOBALS, TESTS
@@ -58,7 +60,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(callee, Missing):
-            raise current().absences.error(callee.absent)
+            raise _not_callable(callee.absent)
         budget = current().budget
         budget.spend(3)
         budget.enter()
@@ -71,6 +73,14 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if name not in self.fragments:
             raise jinja2.TemplateNotFound(name)
         return self.fragments[name]
+
+
+def _not_callable(absent: Absent) -> TextError:
+    if absent.container is not current().scope.variables or len(absent.keys) != 1:
+        return current().absences.error(absent)
+    name = absent.keys[0]
+    fix = f"it is a filter: write value | {name}" if name in FILTERS else function_suggestion(name, GLOBALS)
+    return TextError(f"no function or macro is named {name!r}", fix=fix)
 
 
 class _Program:

@@ -16,9 +16,9 @@ from jinja2.tests import TESTS as DEFAULT_TESTS
 from jinja2.utils import Cycler, Joiner, Namespace
 
 from cls_controller.api.errors import TextError
-from cls_controller.templates import functions, limits, marked
+from cls_controller.templates import functions, limits, marked, patterns
 from cls_controller.templates.functions import kind_of
-from cls_controller.templates.jinja import shapes, values
+from cls_controller.templates.jinja import ansible, networks, shapes, values
 from cls_controller.templates.jinja.state import Missing, current
 from cls_controller.templates.jinja.values import as_json, as_text
 
@@ -174,14 +174,25 @@ _WHOLE_TEXT_FILTERS: dict[str, Function] = {
     "base64encode": _on_text(functions.base64encode),
     "capitalize": _on_text(str.capitalize),
     "center": _on_text(_padding(str.center)),
+    "combine": ansible.combine,
     "e": _on_text(lambda text: marked.unmarked(_STOCK["escape"](text))),
     "escape": _on_text(lambda text: marked.unmarked(_STOCK["escape"](text))),
     "format": lambda pattern, *args, **kwargs: values.percent_format(as_text(pattern), kwargs or args),
     "fromJson": _on_text(lambda text: functions.from_json(current().budget, text)),
+    "fromYaml": _on_text(lambda text: functions.from_yaml(current().budget, text)),
     "indent": _indent,
+    "ipaddr": networks.ipaddr,
+    "ipmath": networks.ipmath,
+    "ipsubnet": networks.ipsubnet,
+    "network_in_network": networks.network_in_network,
+    "nthhost": networks.nthhost,
     "lower": lambda value: marked.recase(as_text(value), str.lower),
     "nindent": lambda value, width: values.joined((marked.source("\n"), _indent(value, width, first=True))),
     "raw": lambda value: marked.source(as_text(value)),
+    "regex_escape": _on_text(patterns.escape),
+    "regex_findall": _on_text(ansible.regex_findall),
+    "regex_replace": _on_text(ansible.regex_replace),
+    "regex_search": _on_text(ansible.regex_search),
     "replace": _replace,
     "reverse": _STOCK["reverse"],
     "round": _round,
@@ -246,6 +257,7 @@ TESTS: dict[str, Any] = {
     "ipv4": _guarded("ipv4", lambda value: shapes.is_ip(value, 4)),
     "ipv6": _guarded("ipv6", lambda value: shapes.is_ip(value, 6)),
     "matching": _guarded("matching", shapes.is_matching),
+    "version": _guarded("version", ansible.is_version),
     "callable": lambda value: callable(value) and not isinstance(value, Undefined),
     "iterable": lambda value: isinstance(value, str | list | tuple | dict),
     "sequence": lambda value: isinstance(value, str | list | tuple | dict),

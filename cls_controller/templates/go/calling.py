@@ -1,0 +1,73 @@
+"""How a function of a Go template is described and called."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from cls_controller.api.errors import TextError
+from cls_controller.templates import functions, marked
+from cls_controller.templates.functions import is_number
+from cls_controller.templates.limits import Budget
+
+_QUOTED = re.compile(r""" "(?:[^"\\\n]|\\["\\nt])*+" | '[^'\n]*+' """, re.VERBOSE)
+_ITEMS_PER_STEP = 8
+
+
+def anything(value: Any) -> Any:
+    return value
+
+
+class Function(NamedTuple):
+    run: Callable[..., Any]
+    parameters: Sequence[Callable[[Any], Any]]
+    """A check for each required argument."""
+    variadic: bool = False
+    rest: Callable[[Any], Any] = anything
+    """The check for each further argument."""
+    takes_budget: bool = False
+    tests_absence: bool = False
+    """An absent argument is a fair question here, and leaves no trace in the result."""
+    keeps_source: bool = False
+    """Made only of the author's constants, its result is template text too."""
+    edits: bool = False
+    """It changes its last argument, a text. What `quote` made of that stays one quoted string."""
+    selects: bool = False
+    """Given a list or a map, it only picks from it or counts it, so the rest's secrets stay behind."""
+    collects: bool = False
+    """It puts the values it is given, null too, in a new list or map. Each stays as secret as it was."""
+
+
+def as_json(budget: Budget, value: Any) -> Any:
+    return functions.json_value(budget, value, lambda absent: None)
+
+
+def apply(function: Function, budget: Budget, arguments: Sequence[Any]) -> Any:
+    required = len(function.parameters)
+    if len(arguments) < required or (len(arguments) > required and not function.variadic):
+        at_least = "at least " if function.variadic else ""
+        raise TextError(f"takes {at_least}{required} argument{'s' * (required != 1)}, not {len(arguments)}")
+    checked = [check(value) for check, value in zip(function.parameters, arguments, strict=False)]
+    checked += map(function.rest, arguments[required:])
+    if function.collects:
+        budget.spend(sum(len(value) for value in checked if isinstance(value, list | dict)) / _ITEMS_PER_STEP)
+    result = function.run(budget, *checked) if function.takes_budget else function.run(*checked)
+    if function.keeps_source and type(result) is str and _only_constants(arguments):
+        return marked.source(result)
+    return _still_quoted(budget, arguments[-1], result) if function.edits else result
+
+
+def _only_constants(arguments: Sequence[Any]) -> bool:
+    return all(marked.is_source(value) or is_number(value, int) for value in arguments)
+
+
+def _still_quoted(budget: Budget, before: str, after: str) -> str:
+    match marked.pieces_of(before):
+        case [marked.Data(alone=str(inside))] if inside != before and after != before and _QUOTED.fullmatch(after):
+            budget.spend(after.count("\\"))
+            text = marked.unmarked(after)
+            return marked.typed(text, text[1:-1] if text[0] == "'" else re.sub(r"\\(.)", _unescaped, text[1:-1]))
+    return after
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return {"n": "\n", "t": "\t"}.get(escape[1], escape[1])
