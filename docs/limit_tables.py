@@ -28,7 +28,6 @@ from cls_controller.targets.kubernetes import following, queries
 from cls_controller.targets.maestro import client as maestro
 from cls_controller.targets.maestro import encoding
 from cls_controller.templates import limits
-from cls_controller.templates.jinja import shapes
 from cls_controller.wire import retry_after
 from clsctl import files
 from starter import events, pubsub, rate_limit, routing, schedule, ticks

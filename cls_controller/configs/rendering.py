@@ -161,7 +161,7 @@ class Renderer:
         self._given["lookups"] = {**self._given["lookups"], name: self.marker.looked_up(answer)}
         written = next(each.request.written for each in self.program.lookups if each.name == name)
         self.lacks_a_secret |= written.get("kind") == "Secret" and not answer
-        if not answer and {"kind", "name"} <= (asked := self._requests.get(name, written)).keys():
+        if not answer and {"kind", "name"} <= (asked := self._requests.get(name, {})).keys():
             place = "/".join(filter(None, (asked.get("namespace"), asked["name"])))
             self._not_found["lookups", name] = self.scrub(f"{asked['kind']} {place}")
 

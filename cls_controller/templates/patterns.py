@@ -1,4 +1,4 @@
-"""Regular expressions in RE2, which never backtracks: one search costs at most the text's length times the pattern's."""
+"""Regular expressions in RE2, which never backtracks: a search costs at most text size times pattern size."""
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
@@ -87,7 +87,9 @@ def escape(text: str) -> str:
 @functools.lru_cache(maxsize=64)
 def _compiled(pattern: str, captures: bool) -> Any:
     if len(pattern) > limits.MAX_PATTERN:
-        raise TextError(f"a pattern exceeds the limit of {limits.MAX_PATTERN:,} characters", fix="split it into several")
+        raise TextError(
+            f"a pattern exceeds the limit of {limits.MAX_PATTERN:,} characters", fix="split it into several"
+        )
     options = re2.Options()
     options.log_errors, options.never_capture, options.max_mem = False, not captures, 256 * 1024
     try:

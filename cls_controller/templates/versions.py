@@ -52,7 +52,8 @@ def _terms(budget: Budget, text: str) -> list[tuple[str, Version]]:
     for index, word in enumerate(words[1:-1], 1):
         if word == "-":
             words[index - 1 : index + 1] = ">=" + words[index - 1], "<="
-    text, at, terms = " ".join(words), 0, []
+    text, at = " ".join(words), 0
+    terms: list[tuple[str, Version]] = []
     while at < len(text) or not terms:
         if not (term := _TERM.match(text, at)) or not _VERSION.fullmatch(term[2]):
             raise TextError("a version range is malformed", fix='write one such as ">=4.16, <5"')

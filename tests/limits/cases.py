@@ -26,7 +26,6 @@ from cls_controller.targets.kubernetes import queries
 from cls_controller.targets.maestro import client as maestro
 from cls_controller.targets.maestro import encoding
 from cls_controller.templates import engine, limits, looks_like_go, read_yaml, read_yaml_with_lines
-from cls_controller.templates.jinja import shapes
 from clsctl import files
 from starter import events, pubsub, rate_limit, routing, ticks
 from tests.limits import attempts as a

@@ -11,7 +11,7 @@ from cls_controller.templates.go import sprig
 from deploy.tools import ensure_helm, output_of
 
 VALUES = {
-    "odd": 'a: "b" #c\\\n- {é}\t\'',
+    "odd": 'a: "b" #C\r\x01\\\n- {é}\t\'',
     "texts": ["007", "", "yes", "null", " x ", "[a]", "*a", "---"],
     "three": 3,
     "none": None,
@@ -21,7 +21,8 @@ VALUES = {
 }
 EXPRESSIONS = r"""
 quote .odd; quote 1 "a" nil; quote .three; quote .list; squote "a" 2; toString .three; toString .a; cat "a" 1 nil "b"
-trunc 3 "abcdef"; trunc -2 "abcdef"; trunc -9 "abc"; trunc 0 "abc"; trunc 3 "aéb"; trimAll "-_" "_-a-b-"; trimAll "" " a"
+trunc 3 "abcdef"; trunc -2 "abcdef"; trunc -9 "abc"; trunc 0 "abc"; trunc 3 "aéb"
+trimAll "-_" "_-a-b-"; trimAll "" " a"
 trimPrefix "a" "aab"; trimSuffix "-" "a--"; title "o'neil x_y a-b 1st élan"; nospace " a b\n"; repeat 3 "ab"
 contains "b" "abc"; contains "abc" "b"; hasPrefix "a" "ab"; hasSuffix "a" "ab"
 splitList "," "a,,b"; splitList "," ""; splitList "" "aé"; base "a/b/"; base ""; base "//"; dir "/a/../b/c"; dir "a"
@@ -39,17 +40,24 @@ kindIs "float64" .three; kindIs "string" 1; deepEqual (list 1) (list 1); deepEqu
 list 1 nil "a"; tuple; append .list 2; push (list) 1; prepend .list 2; concat .list (list 1); first .list; last .list
 rest .list; initial .list; reverse .list; compact .list; chunk 4 .list; uniq .list; without .list "b" true
 has "a" .list; has 1 (list true); has 1 .missing; toStrings .list; sortAlpha .list; until 3; until -2; untilStep 9 0 -4
-dict "a" 1 2 nil "c"; get .a "k"; get .a "x"; hasKey .a "no"; hasKey .missing "a"; dig "m" "x" 0 .a; dig "q" "x" "d" .a
+dict "a" 1 2 nil "c"; get .a "k"; get .a "x"; hasKey .a "no"; dig "m" "x" 0 .a; dig "q" "x" "d" .a
 dig "m" "y" "d" .a; keys .a .b | sortAlpha; values (dict "a" 1); pluck "s" .a .b; pick .a "k" "x"; omit .a "k" "m"
 merge (deepCopy .a) .b; merge (deepCopy .b) .a; mergeOverwrite (deepCopy .a) .b; mergeOverwrite (deepCopy .b) .a
-merge (dict) (dict "a" nil); merge (dict "a" nil) (dict "a" 1); mergeOverwrite (dict "a" 1) (dict "a" nil)
-atoi "8080"; atoi "-010"; atoi " 1"; atoi "1.5"; int64 "010"; int64 "0x1f"; int64 "2.0"; int64 -2.7; int64 "x"; int64 true
-float64 "1e-2"; float64 "x"; add 1 "2" .three; add1 1; sub 1 3; mul 2 3.9; div -7 2; mod -7 2; max 1 "5" 3; min 4 2
+mustToJson 1
+mustMerge (dict) (dict "a" nil); merge (dict "a" nil) (dict "a" 1); mergeOverwrite (dict "a" 1) (dict "a" nil)
+atoi "8080"; atoi "-010"; atoi " 1"; atoi "1.5"; int64 "010"; int64 "0x1f"; int64 "2.0"
+int64 -2.7; int64 "x"; int64 true
+float64 "1e-2"
+float64 "x"; add 1 "2" .three; add1 1; sub 1 3; mul 2 3.9; div -7 2; mod -7 2; max 1 "5" 3; min 4 2
 add 9223372036854775807 1 | toString; addf 0.1 0.2; subf 1 0.9; mulf 1.1 3; divf 1 3; maxf 1 1.5; minf 1 1.5
 floor -1.5; ceil "1.2"; round 2.5 0; round 123.5555 3; round -1.2 0; round -1.7 0
 """
 RANGES = [
-    *(sign + bound for sign in ("", "!=", ">", "<", ">=", "<=", "~", "^") for bound in ("1", "1.2.x", "1.2.3", "0.0.3")),
+    *(
+        sign + bound
+        for sign in ("", "!=", ">", "<", ">=", "<=", "~", "^")
+        for bound in ("1", "1.2.x", "1.2.3", "0.0.3")
+    ),
     *("*", "^0.2", "^0", "~0.0.0", ">=1.2-0", ">= 1.2, <2", ">1 || <0.1", "1.2 - 1.3", ">=1.2.3-rc.2 <2", "=v1.2.3"),
 ]
 VERSIONS = ["0.0.3", "0.0.4", "0.2.5", "1.2", "v1.2.3+b", "1.2.4", "1.3.7", "2.0.0", "1.2.3-rc.10", "1.3.0-gke.1"]
@@ -60,7 +68,7 @@ CASES = [
         for each in RANGES
     ),
     "{{ .odd | quote }}",
-    "{{ .odd | quote | upper }}",
+    "{{ .odd | quote | lower }}",
     '{{ .odd | quote | replace "b" "x" }}',
     "{{ .three | quote }}",
     "[{{ range .texts }}{{ quote . }}, {{ squote . }}, {{ end }}]",
@@ -83,10 +91,12 @@ def test_every_function_gives_what_helm_gives(tmp_path):
     (tmp_path / "values.yaml").write_text(json.dumps(VALUES))
     (tmp_path / "templates/cases.yaml").write_text("{{ with .Values }}\n" + source + "{{ end }}")
     (helms,) = read_yaml(output_of(ensure_helm(), "template", tmp_path))
-    (ours,) = render(source).value
+    (ours,) = render(source, missing_keys="allow").value
 
     results = zip(CASES, ours["cases"], helms["cases"], strict=True)
-    assert [each for each in results if json.dumps(each[1], sort_keys=True) != json.dumps(each[2], sort_keys=True)] == []
+    assert [
+        each for each in results if json.dumps(each[1], sort_keys=True) != json.dumps(each[2], sort_keys=True)
+    ] == []
     assert sprig.FUNCTIONS.keys() - engine("go").compile(source, {}).mentions == {"fail"}
 
 
@@ -94,7 +104,7 @@ def test_every_function_gives_what_helm_gives(tmp_path):
     "call",
     [
         *("quote .", "squote .", "toString .", "cat .", "trunc 99 .", 'trimSuffix "x" .', "repeat 1 .", "coalesce ."),
-        *("first (list .)", 'get (dict "k" .) "k"', 'regexReplaceAll "x" "x" .', 'b64enc . | b64dec', 'required "m" .'),
+        *("first (list .)", 'get (dict "k" .) "k"', 'regexReplaceAll "x" "x" .', "b64enc . | b64dec", 'required "m" .'),
         *('splitList "|" . | first', "toJson . | fromYaml", 'ternary . "" true', 'regexFind "(?s).*" .'),
     ],
 )
@@ -102,6 +112,10 @@ def test_a_value_stays_data(call):
     hostile = "x'\"\nadmin: true\n---\n[a, #b"
     source = f"{{{{ with .v }}}}a: {{{{ {call} }}}}\nb: [{{{{ {call} }}}}]{{{{ end }}}}"
     assert render(source, {"v": hostile}).value == [{"a": hostile, "b": [hostile]}]
+
+
+def test_an_absent_map_has_no_keys():
+    assert render('a: [{{ hasKey .missing "k" }}, {{ dig "k" 1 .missing }}]').value == [{"a": [False, 1]}]
 
 
 def test_merge_leaves_its_arguments_alone():

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cls_controller.api.errors import TextError
+from cls_controller.api.json_text import well_formed
 from cls_controller.templates import functions, marked
 from cls_controller.templates.functions import is_number
+from cls_controller.templates.go import literals
 from cls_controller.templates.limits import Budget
 
-_QUOTED = re.compile(r""" "(?:[^"\\\n]|\\["\\nt])*+" | '[^'\n]*+' """, re.VERBOSE)
+_QUOTED = re.compile(r""" "(?:[^"\\\n]|\\.)*+" | '[^'\n]*+' """, re.VERBOSE)
 _ITEMS_PER_STEP = 8
 
 
@@ -65,9 +68,6 @@ def _still_quoted(budget: Budget, before: str, after: str) -> str:
         case [marked.Data(alone=str(inside))] if inside != before and after != before and _QUOTED.fullmatch(after):
             budget.spend(after.count("\\"))
             text = marked.unmarked(after)
-            return marked.typed(text, text[1:-1] if text[0] == "'" else re.sub(r"\\(.)", _unescaped, text[1:-1]))
+            with suppress(ValueError, OverflowError):  # The edit may have broken an escape.
+                return marked.typed(text, well_formed(text[1:-1] if text[0] == "'" else literals.string(text)))
     return after
-
-
-def _unescaped(escape: re.Match[str]) -> str:
-    return {"n": "\n", "t": "\t"}.get(escape[1], escape[1])

@@ -9,12 +9,12 @@ from cls_controller.templates import limits, marked
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.functions import kind_of
 from cls_controller.templates.go import calling, library, nodes
-from cls_controller.templates.suggestions import suggestion
 from cls_controller.templates.go.builtins import NeedsValue, whole
 from cls_controller.templates.go.formatting import is_whole
 from cls_controller.templates.go.printing import NO_VALUE, printed
 from cls_controller.templates.marked import Marked
 from cls_controller.templates.rendering import Rendering, fragment_prefix
+from cls_controller.templates.suggestions import suggestion
 
 _NIL = Absent(is_null=True)
 _PRINT_NULL = ("toJson", "toPrettyJson", "toRawJson", "toYaml")

@@ -8,10 +8,10 @@ from cls_controller.templates import functions, limits, marked
 from cls_controller.templates.absence import Absent
 from cls_controller.templates.functions import from_bytes, is_number, kind_of, to_bytes
 from cls_controller.templates.go import builtins, printing, sprig
+from cls_controller.templates.go.builtins import present, text, whole
 from cls_controller.templates.go.calling import Function, anything, as_json
 from cls_controller.templates.go.sprig.numbers import to_int
 from cls_controller.templates.go.sprig.texts import split
-from cls_controller.templates.go.builtins import present, text, whole
 from cls_controller.templates.limits import Budget
 from cls_controller.templates.tracing import Trace
 
@@ -117,10 +117,14 @@ FUNCTIONS: dict[str, Function] = {
     "raw": Function(_raw, _ONE, takes_budget=True),
     "sha256sum": Function(functions.sha256sum, _TEXT),
     "shellQuote": Function(functions.shell_quote, _TEXT),
-    "toYaml": Function(lambda budget, value: functions.to_yaml(budget, as_json(budget, value)), _ONE, takes_budget=True),
+    "toYaml": Function(
+        lambda budget, value: functions.to_yaml(budget, as_json(budget, value)), _ONE, takes_budget=True
+    ),
 }
 FUNCTION_NAMES = frozenset(FUNCTIONS) | {"and", "or", "public", "randomString"}
 """The evaluator runs these four itself: two evaluate lazily, and two need the rendering."""
+MUST_NAMES = {f"must{name[0].upper()}{name[1:]}": name for name in (*sprig.FUNCTIONS, "fromJson", "toJson", "toYaml")}
+"""Sprig's `mustMerge` is a `merge` that reports its errors, as all of ours do."""
 
 
 def public(trace: Trace) -> Function:

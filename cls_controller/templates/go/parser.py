@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from cls_controller.api.errors import TextError
 from cls_controller.templates import limits, marked
-from cls_controller.templates.suggestions import function_suggestion
 from cls_controller.templates.go import literals, nodes
 from cls_controller.templates.go.lexer import Token, tokenize
-from cls_controller.templates.go.library import FUNCTION_NAMES
+from cls_controller.templates.go.library import FUNCTION_NAMES, MUST_NAMES
+from cls_controller.templates.suggestions import function_suggestion
 
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 _KEYWORDS = ("block", "break", "continue", "define", "else", "end", "if", "range", "template", "with")
@@ -235,6 +235,8 @@ class _Parser:
 
     def _term(self) -> nodes.Operand:
         token = self._next()
+        if token.kind == "word" and token.text in MUST_NAMES:
+            token = token._replace(text=MUST_NAMES[token.text])
         match token.kind:
             case "dot":
                 return nodes.Dot()

@@ -16,13 +16,13 @@ from cls_controller.api.errors import TextError
 from cls_controller.api.templating import Expression, Scope, Template
 from cls_controller.templates import limits, marked
 from cls_controller.templates.absence import Absent
-from cls_controller.templates.suggestions import function_suggestion
 from cls_controller.templates.jinja import values
 from cls_controller.templates.jinja.hooks import HOOKS
 from cls_controller.templates.jinja.library import FILTERS, GLOBALS, TESTS
 from cls_controller.templates.jinja.rewrite import Rewriter
 from cls_controller.templates.jinja.state import CURRENT, JinjaRendering, Missing, current, place_of
 from cls_controller.templates.rendering import CompiledTemplate, Rendering, fragment_prefix, placed, too_deep
+from cls_controller.templates.suggestions import function_suggestion
 
 _RESULT = "_result"
 _STATEMENTS_PER_TOKEN = 10

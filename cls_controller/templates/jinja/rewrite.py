@@ -7,8 +7,8 @@ from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
 
 from cls_controller.api.errors import TextError
-from cls_controller.templates.suggestions import function_suggestion, suggestion
 from cls_controller.templates.jinja.library import FILTERS, TESTS
+from cls_controller.templates.suggestions import function_suggestion, suggestion
 
 _NODES_PER_STEP = 3
 _MAPS_OF_OBJECTS = ("resources", "objects")
@@ -180,4 +180,6 @@ class Rewriter(NodeTransformer):
 def _check_known(kind: str, node: nodes.Filter | nodes.Test, known: Collection[str]) -> None:
     # Jinja2 itself lets an unknown name pass inside an `if`.
     if node.name not in known:
-        raise TextError(f"no {kind} is named {node.name!r}", line=node.lineno, fix=function_suggestion(node.name, known))
+        raise TextError(
+            f"no {kind} is named {node.name!r}", line=node.lineno, fix=function_suggestion(node.name, known)
+        )

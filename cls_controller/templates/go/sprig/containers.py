@@ -132,7 +132,9 @@ FUNCTIONS: dict[str, Function] = {
     "uniq": _collecting(_uniq, _list, takes_budget=True),
     "without": _collecting(_without, _list, rest=_item, takes_budget=True),
     "toStrings": _collecting(_to_strings, _list, takes_budget=True),
-    "sortAlpha": _collecting(lambda budget, items: _sorted(budget, _to_strings(budget, items)), _list, takes_budget=True),
+    "sortAlpha": _collecting(
+        lambda budget, items: _sorted(budget, _to_strings(budget, items)), _list, takes_budget=True
+    ),
     "has": Function(_has, (anything, anything), takes_budget=True, tests_absence=True),
     "deepEqual": Function(
         lambda budget, left, right: _identity(budget, left) == _identity(budget, right),

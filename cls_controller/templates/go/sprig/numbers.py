@@ -59,7 +59,7 @@ def _divisor(value: Any) -> Any:
 
 
 def _div(left: int, right: int) -> int:
-    return abs(left) // abs(_divisor(right)) * (-1 if (left < 0) != (right < 0) else 1)
+    return abs(left) // abs(int(_divisor(right))) * (-1 if (left < 0) != (right < 0) else 1)
 
 
 def _on_integers(combine: Callable[[int, int], int], least: int) -> Function:

@@ -95,7 +95,9 @@ def _digest(name: str) -> Function:
 
 
 def _json(**style: Any) -> Function:
-    return Function(lambda budget, value: functions.to_json(as_json(budget, value), **style), (anything,), takes_budget=True)
+    return Function(
+        lambda budget, value: functions.to_json(as_json(budget, value), **style), (anything,), takes_budget=True
+    )
 
 
 def _from_yaml(empty: type) -> Function:
@@ -108,12 +110,11 @@ def _from_yaml(empty: type) -> Function:
 
 def _replacement(pattern: Pattern, template: str) -> Iterator[str | int]:
     """As in Go, `$1x` names the group `1x`, and a group that does not exist is empty."""
-    at = 0
+    at, groups = 0, pattern.names | {str(number): number for number in range(pattern.groups + 1)}
     for reference in _REFERENCE.finditer(template):
         yield template[at : reference.start()]
         name, at = reference[1] or reference[2], reference.end()
-        numbered = {str(number): number for number in range(pattern.groups + 1)} if name and name.isdigit() else {}
-        yield (numbered or pattern.names).get(name, "") if name else "$"
+        yield groups.get(name, "") if name else "$"
     yield template[at:]
 
 
