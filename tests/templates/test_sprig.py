@@ -1,6 +1,8 @@
 """Sprig's functions, against what the real Helm makes of the same text."""
 
 import json
+import random
+from contextlib import suppress
 
 import pytest
 
@@ -176,3 +178,27 @@ def test_k5_the_originals_result_comes_with_a_warning_where_helm_differs(call, r
     rendered = render(f"a: {{{{ {call} | toJson }}}}")
     assert rendered.value == [{"a": result}]
     assert [warning.rpartition("; ")[2] for warning in rendered.warnings] == ([f"use `{named}`"] if named else [])
+
+
+def test_no_arguments_crash_a_function():
+    draw = random.Random(0)
+    odd = [
+        '""',
+        '"a"',
+        "0",
+        "-1",
+        "9223372036854775807",
+        "1e308",
+        "true",
+        "nil",
+        ".a",
+        ".list",
+        ".odd",
+        '"\\xff"',
+        ".no",
+    ]
+    for name in sprig.FUNCTIONS:
+        for _ in range(30):
+            call = " ".join([name, *draw.choices(odd, k=len(sprig.FUNCTIONS[name].parameters) + draw.randrange(2))])
+            with suppress(TextError):
+                render(f"a: {{{{ {call} }}}}", missing_keys="allow")
