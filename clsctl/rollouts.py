@@ -45,7 +45,7 @@ def status(
         while True:
             if not output and (line := progress(config)) != shown:
                 say(shown := line)
-            if not (watch and config.needs_rollout) or _is_held_up(config):
+            if not (watch and config.needs_rollout) or _has_ended(config):
                 break
             await asyncio.sleep(POLL_SECONDS)
             config = await _find(runtime, name)
@@ -143,7 +143,11 @@ def progress(config: "Config") -> str:
     lines = [f"{config.name}: the last edit is invalid: {found.message}"] if found.phase == "Invalid" else []
     if found.staging:
         lines += [f"{found.revision}: {found.staging.progress}", *_bars(found.staging)]
-    elif found.rollout and found.rollout.lacking:
+        if found.staging.state == "Halted":
+            lines.append(
+                f"To go on, mend the edit or raise maxFailures. To go back: clsctl rollout abort {config.name}"
+            )
+    elif found.rollout and found.rollout.message:
         lines.append(f"{found.revision}: {found.rollout.message}")
     elif found.rollout:
         counting = found.rollout.phase == "Complete" and not found.rollout.reached
@@ -164,10 +168,10 @@ def _bars(staging: "Staging") -> list[str]:
     return lines
 
 
-def _is_held_up(config: "Config") -> bool:
-    """No step is left, and those that lack the edit will not get it by themselves."""
+def _has_ended(config: "Config") -> bool:
+    """The last edit gets no further by itself, although the config's rollout may go on looking."""
     found = config.status
-    return found.observed_generation == config.generation and bool(found.rollout and found.rollout.held_up)
+    return found.observed_generation == config.generation and found.state in ("Invalid", "Incomplete")
 
 
 def _controls_are_invalid(spec: object) -> bool:

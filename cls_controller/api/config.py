@@ -188,7 +188,7 @@ class RolloutStatus(Model):
     held_up: bool = False
     """All of those wait for a person, as when they are paused."""
     message: str = ""
-    """Who they are."""
+    """Who they are, or why they are not counted."""
     since: datetime | None = None
     """When they were first counted."""
 

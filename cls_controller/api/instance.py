@@ -155,9 +155,9 @@ class InstanceStatus(Model):
     revision: str = ""
     """The revision of the last pass."""
     healthy_on: str = ""
-    """The revision of the last pass that ended Ready, Gated or Skipped."""
+    """The revision of the last pass that ended Ready."""
     failing_on: str = ""
-    """The revision of the first pass to meet an error since then. Rollouts of other revisions excuse the instance."""
+    """The revision of the first pass to meet an error since it was Ready, Gated or Skipped. Other rollouts excuse it."""
     gated_on: str = ""
     """The revision of the first pass that ended Gated or Skipped since the last that got past its preconditions."""
     waves: dict[str, bool] = {}

@@ -62,6 +62,8 @@ class Staging(Frozen):
     """Who was in the earlier steps."""
     tried_by: list[str] = []
     """If the edit changes only resources that have a `when`, their names. A canary must have one of them."""
+    replaces: list[str] = []
+    """The last revisions that were left unfinished for this one. An instance that they stopped is not excused."""
     bake_until: datetime | None = None
     """Set once the step's instances have settled."""
     check: str = ""

@@ -89,6 +89,7 @@ class Listed:
     name: str = ""
     phase: str = ""
     """A cluster's name and phase, for people."""
+    deleting: bool = False
 
 
 class SubjectKind(Protocol):

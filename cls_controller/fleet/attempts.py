@@ -5,6 +5,7 @@ from collections.abc import Collection
 from cls_controller.api.base import Json
 from cls_controller.api.config import Config, ConfigStatus
 from cls_controller.api.digests import digest
+from cls_controller.api.history import MAX_REVISIONS
 from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.api.staging import Staging
 
@@ -29,8 +30,12 @@ def staging_after_edit(config: Config, revision: str, policy: RolloutSpec | None
             passed = [take for take in staging.passed if take.step < step]
             threshold = max([staging.threshold, *(take.threshold for take in staging.passed if take.step >= step)])
             steered = staging.but(id=attempt, policy=policy, step=step, passed=passed, threshold=threshold)
+            if policy.windows and policy.waves != staging.policy.waves:
+                # The step may now take more instances, which is a start like any other.
+                steered = steered.but(started=None, promoted=[])
             return steered.but(state="Staging", bake_until=None, check="", awaits=None, promotion="")
-    return Staging(id=attempt, policy=policy, state="Staging", step=1)
+    replaces = [*staging.replaces, status.revision][-MAX_REVISIONS:] if staging and not staging.retreating else []
+    return Staging(id=attempt, policy=policy, state="Staging", step=1, replaces=replaces)
 
 
 def tried_by(before: Json, after: Json, sources: Collection[str] = ()) -> list[str]:

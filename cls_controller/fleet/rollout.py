@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config, ConfigStatus, RolloutStatus
 from cls_controller.api.digests import digest
-from cls_controller.api.errors import NotYet
+from cls_controller.api.errors import ControllerError, Interruption, NotYet
 from cls_controller.api.instance import Instance
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef
@@ -15,7 +15,7 @@ from cls_controller.api.triggers import Trigger
 from cls_controller.fleet.attempts import completing, staging_after_edit, tried_by
 from cls_controller.fleet.lineage import may_have_successors
 from cls_controller.fleet.publishing import publish
-from cls_controller.fleet.reach import reach
+from cls_controller.fleet.reach import only_observed, reach
 from cls_controller.fleet.recovery import recover_status
 from cls_controller.fleet.shared_inputs import accept
 from cls_controller.fleet.staging import next_move, seconds_to_next_look
@@ -102,7 +102,7 @@ async def stage(runtime: Runtime, state: Rollout, wake: Wake) -> Rollout:
         return await _count_lacking(runtime, state, config, fleet)
     now = utc_now()
     coming = await _unserved(runtime, config, fleet) if may_have_successors(config, fleet, now) else []
-    move = next_move(config, before, fleet, now, coming=len(coming))
+    move = next_move(config, before, fleet, now, coming=sum(not each.deleting for each in coming))
     staging = move.staging
     status = config.status.model_copy(update={"staging": staging})
     status = status if staging else completing(status)
@@ -125,10 +125,13 @@ async def _count_lacking(runtime: Runtime, state: Rollout, config: Config, fleet
     status, now = config.status.model_copy(), utc_now()
     if not status.rollout or status.rollout.phase in _TO_EVERYONE:
         return state.then("validate")
-    # While we only observe, a subject gets no instance that it could lack.
-    unserved = [] if _observes(runtime, config) else await _unserved(runtime, config, fleet)
-    names = [each.locator.name if each.locator else each.subject.id for each in unserved]
-    status.rollout = reach(status.rollout, status.revision, fleet, names, now)
+    if _observes(runtime, config):
+        status.rollout = only_observed(status.rollout, status.revision)
+    else:
+        # A subject that is being deleted gets no instance, however long others' finalizers keep it.
+        unserved = [each for each in await _unserved(runtime, config, fleet) if not each.deleting]
+        names = [each.locator.name if each.locator else each.name or each.subject.id for each in unserved]
+        status.rollout = reach(config, status.rollout, fleet, names, now)
     await publish(runtime, config, status)
     if status.rollout.reached:
         return state.then(None)
@@ -139,7 +142,13 @@ async def _unserved(runtime: Runtime, config: Config, fleet: Sequence[Instance])
     if not config.serves(config.status.trigger) or not (trigger := config.status.subjects):
         return []
     served = {instance.spec.subject for instance in fleet}
-    listed = [each async for each in runtime.subject_kind(trigger.subject_kind).known(trigger)]
+    try:
+        listed = [each async for each in runtime.subject_kind(trigger.subject_kind).known(trigger)]
+    except ControllerError as error:
+        if (rollout := config.status.rollout) and not rollout.reached and not isinstance(error, Interruption):
+            rollout = rollout.model_copy(update={"message": shorten(f"its subjects cannot be listed: {error}")})
+            await publish(runtime, config, config.status.model_copy(update={"rollout": rollout}))
+        raise
     return [each for each in listed if each.subject not in served]
 
 
@@ -173,6 +182,6 @@ async def _advance(runtime: Runtime, state: Rollout, phase: str) -> Config | Non
         return None
     if phase == "Complete" and config.status.staging:
         phase = config.status.staging.state
-    rollout = config.status.rollout.model_copy(update={"phase": phase})
+    rollout = config.status.rollout.model_copy(update={"phase": phase, "message": ""})
     await publish(runtime, config, config.status.model_copy(update={"rollout": rollout}))
     return config

@@ -23,6 +23,7 @@ from cls_controller.fleet.standing import (
     named,
 )
 from cls_controller.fleet.waves import grown, progress_of
+from cls_controller.outcomes.phases import ERRORS, first_few
 
 _MOMENT = "%Y-%m-%d %H:%M:%S UTC"
 
@@ -104,7 +105,7 @@ class _Look:
         rules = {wave.rules for wave in waves if wave.when}
         remaining = [each.instance for each in self.members if not each.is_in(*staging.passed)]
         if unsorted := [each for each in remaining if rules - each.status.waves.keys() and _can_be_sorted(each)]:
-            return self._await(unsorted, f"finding the wave of {named(unsorted)}")
+            return self._await(unsorted, f"finding the wave of {named(unsorted)}{self._way_on(unsorted)}")
         # Also for a wave that is empty, or its gate would be lost to the steps behind it.
         if remaining:
             opens = None if "window" in staging.promoted else staging.policy.closed_until(self.now)
@@ -131,13 +132,13 @@ class _Look:
         awaited = having("waiting", self.taken)
         if not (awaited or self.staging.updated):
             # These cannot reach their subject, and will try the edit once they can.
-            awaited = [each for each in having("excused", self.taken) if is_stuck(each)]
+            awaited = [each for each in having("excused", self.taken) if is_stuck(each) and not each.spec.paused]
         # Those that were failing or Gated may be what the edit mends, so they get their turn before any verdict.
         if not (awaited or self.staging.updated):
             awaited = [each for each in self.behind if not is_out_of_play(each, self.staging)]
         if not awaited:
             return None
-        staging = self.staging.but(message=f"waiting for {named(awaited)}")
+        staging = self.staging.but(message=f"waiting for {named(awaited)}{self._way_on(awaited)}")
         # Instances that missed their wake are woken again when nothing else moves.
         return Move(staging, self.behind if staging == self.before else ())
 
@@ -155,7 +156,9 @@ class _Look:
             return None
         others = [each.instance for each in self.own]
         problem = f"the edit is not proved by {named(others)}" if others else "the step matches nobody"
-        return self._ask("unproven", f"{problem}; give it an instance that is Ready", "goes on without proof")
+        having_it = f" and has the resource {first_few(staging.tried_by)}" if staging.tried_by else ""
+        fix = f"give it an instance that is Ready{having_it}"
+        return self._ask("unproven", f"{problem}; {fix}", "goes on without proof")
 
     def _has_proof(self) -> bool:
         """Whether an instance works on the edit, or a person has done without that."""
@@ -188,6 +191,14 @@ class _Look:
         staging = self.staging.but(waiting=len(instances), message=message)
         return Move(staging, instances if not self.before.waiting or staging == self.before else ())
 
+    def _way_on(self, awaited: Sequence[Instance]) -> str:
+        """For the waits that no timeout ends."""
+        if any(each.status.phase == Phase.AWAITING_APPROVAL for each in awaited):
+            return f"; `clsctl rollout approve {self.name}` shows what needs approval"
+        if any(map(is_stuck, awaited)):
+            return f"; mend what `clsctl explain` shows, or excuse one with `clsctl pause SUBJECT -c {self.name}`"
+        return ""
+
     def _ask(self, wait: Wait, problem: str, effect: str) -> Move:
         promotion = f"{self.staging.id}-{self.staging.step}-{wait}"
         message = f"{problem}; `clsctl rollout promote {self.name}` {effect}"
@@ -196,7 +207,9 @@ class _Look:
 
 
 def _can_be_sorted(instance: Instance) -> bool:
-    return not (is_leaving(instance) or is_stuck(instance) or instance.status.phase == Phase.CANCELLED)
+    phase = instance.status.phase
+    is_given_up = phase == Phase.CANCELLED or (instance.spec.paused and phase in ERRORS)
+    return not (is_leaving(instance) or is_stuck(instance) or is_given_up)
 
 
 def _retreat(staging: Staging, why: str, now: datetime) -> Staging:

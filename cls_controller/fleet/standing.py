@@ -49,7 +49,8 @@ def _standing(revision: str, staging: Staging, instance: Instance) -> Standing:
         if status.phase == Phase.FAILED:
             return "failed"
         if status.phase in STOPPED:
-            return "stopped" if status.gated_on == revision and status.applied_revision else "excused"
+            by_edit = status.gated_on in (revision, *staging.replaces)
+            return "stopped" if by_edit and status.applied_revision else "excused"
         # A large fleet is never all at rest. Only what became unsettled during the bake holds the step up.
         since = status.unsettled_since or status.since
         unsettled_in_bake = staging.bake_until and since and since <= staging.bake_until
@@ -69,7 +70,7 @@ def can_try(instance: Instance, staging: Staging) -> bool:
 def is_out_of_play(instance: Instance, staging: Staging) -> bool:
     status = instance.status
     was_stuck = is_stuck(instance) and status.since and staging.started and status.since < staging.started
-    return bool(status.phase in _OUT_OF_PLAY or is_leaving(instance) or was_stuck)
+    return bool(status.phase in _OUT_OF_PLAY or instance.spec.paused or is_leaving(instance) or was_stuck)
 
 
 def is_leaving(instance: Instance) -> bool:

@@ -60,7 +60,9 @@ def dealt(staging: Staging, members: Sequence[Participant]) -> list[list[Partici
     takes = list(staging.passed)
     for step, wave in list(enumerate(staging.policy.waves, 1))[staging.step - 1 :]:
         take = staging.take if step == staging.step else Take(step=step, rules=wave.rules)
-        takes.append(take if take.threshold else grown(take, takes, members, staging))
+        # A change of `steps` can make a step the last after it has taken only some.
+        is_settled = take.threshold and wave.size != "100%"
+        takes.append(take if is_settled else grown(take, takes, members, staging))
     steps: list[list[Participant]] = [[] for _ in staging.policy.waves]
     for member in members:
         steps[next(take.step for take in takes if member.is_in(take)) - 1].append(member)

@@ -56,8 +56,8 @@ def note_health(status: InstanceStatus, revision: str, phase: Phase, check: str)
         status.gated_on = ""
     status.revision = revision
     if phase in HEALTHY:
-        status.healthy_on, status.failing_on = revision, ""
+        status.failing_on = ""
     elif phase in ERRORS:
         status.failing_on = status.failing_on or revision
     if phase == Phase.READY:
-        status.checked = check or status.checked
+        status.healthy_on, status.checked = revision, check or status.checked

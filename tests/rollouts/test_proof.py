@@ -112,3 +112,36 @@ async def test_c6_invalid_halted_and_rolled_back_edits_are_conditions_and_events
         each for each in events if each["type"] == "Warning" and each["involvedObject"]["name"] == fleet.world.config
     ]
     assert sorted(each["reason"] for each in warnings) == ["Halted", "Invalid", "RolledBack"]
+
+
+async def test_canary_whose_gate_opens_is_no_proof_before_it_is_ready(fleet):
+    await fleet.edit("slow", preconditions=[UNMET])
+    await fleet.change(0, "open")
+
+    staging = (await fleet.at_rest()).staging
+    assert (staging.step, staging.updated, staging.waiting) == (1, 0, 1)
+
+
+async def test_next_edit_does_not_excuse_what_an_unfinished_one_stopped(fleet):
+    await fleet.change(0, "closed")
+    await fleet.edit("v2", {"steps": [2]}, preconditions=[UNLESS_CLOSED])
+
+    status = await fleet.edit("v3", {"steps": [2]}, preconditions=[UNLESS_CLOSED])
+
+    assert (status.state, status.staging.step, status.staging.stopped) == ("Held", 1, 1)
+
+
+async def test_step_that_waits_for_an_unreadable_subject_names_the_way_on(fleet, monkeypatch):
+    later(monkeypatch, minutes=-1)
+    await fleet.world.write_config(release("v2"), rollout={"steps": [2]})
+    await fleet.look(deliver=False)
+    await fleet.engine.run_pass(fleet.clusters[1])
+    await fleet.world.backend.stop()
+    await fleet.engine.run_pass(fleet.clusters[0])
+    assert "`clsctl pause" in (await fleet.look(deliver=False)).staging.message
+
+    await fleet.engine.run_pass(fleet.clusters[0], command="pause")
+    await fleet.world.backend.start()
+
+    assert (await fleet.at_rest()).state == "Incomplete"
+    assert await fleet.versions() == "v1 v2 v2 v2"

@@ -12,7 +12,7 @@ from cls_controller.configs.parsing import parse_spec
 from cls_controller.fleet import rollout
 from cls_controller.fleet.sweep import prune_revisions
 from tests.fleet.helpers import sweep
-from tests.rollouts.helpers import CANARY, Fleet, create_clusters, release, versions
+from tests.rollouts.helpers import CANARY, Fleet, create_clusters, release, versions, window_in
 
 
 async def test_good_edit_reaches_the_fleet_step_by_step(fleet):
@@ -190,3 +190,17 @@ async def test_instance_that_was_paused_in_its_turn_never_gets_the_halted_revisi
     await engine.run_pass(fleet.clusters[0], command="resume")
 
     assert await fleet.versions() == "v1 bad v1"
+
+
+async def test_step_under_way_can_become_the_last(fleet):
+    await fleet.edit("v2", {"steps": [1], "bake": "1h"})
+
+    assert (await fleet.edit("v2", {"steps": ["100%"]})).state == "Complete"
+
+
+async def test_step_that_is_made_larger_waits_for_the_window(fleet):
+    windows = [window_in(3)]
+    await fleet.promote(await fleet.edit("v2", {"steps": [1], "bake": "1h", "windows": windows}))
+
+    assert (await fleet.edit("v2", {"steps": [3], "bake": "1h", "windows": windows})).state == "AwaitingWindow"
+    assert await fleet.versions() == "v2 v1 v1 v1"

@@ -15,6 +15,7 @@ async def test_abort_returns_the_canary_and_undo_restores_the_spec(world, runnin
     code, out, _ = await running.clsctl("rollout", "status", world.config, "--watch")
     assert code == 1
     assert f"Halted: step 1 failed on {clusters[0]['name']}" in out
+    assert f"clsctl rollout abort {world.config}" in out
 
     code, _, err = await running.clsctl("rollout", "abort", world.config, stdin="n\n")
     assert (code, good["revision"] in err) == (1, True)
@@ -38,3 +39,12 @@ async def test_commands_refuse_what_they_cannot_do(world, engine, controller):
     ]:
         code, out, err = await controller.clsctl("rollout", *arguments)
         assert (code, out, problem in err) == (1, "", True), err
+
+
+async def test_watch_ends_with_an_invalid_edit_although_an_earlier_one_waits(fleet, controller):
+    await fleet.edit("v2", {"steps": [{"manual": True}]})
+    await fleet.edit("v3", {"steps": [0]})
+
+    code, out, _ = await controller.clsctl("rollout", "status", fleet.world.config, "--watch")
+
+    assert (code, "the last edit is invalid" in out) == (1, True)

@@ -108,6 +108,7 @@ class KubernetesSubjects:
                     subject,
                     item["metadata"].get("generation", 0),
                     locator_of({**item, "apiVersion": trigger.api_version}),
+                    deleting="deletionTimestamp" in item["metadata"],
                 )
 
     async def _find(self, instance: Instance, *, any_uid: bool = False) -> _Found | None:
