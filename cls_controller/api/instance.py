@@ -157,7 +157,7 @@ class InstanceStatus(Model):
     healthy_on: str = ""
     """The revision of the last pass that ended Ready."""
     failing_on: str = ""
-    """The revision of the first pass to meet an error since it was Ready, Gated or Skipped. Other rollouts excuse it."""
+    """The revision of the first error since it was last Ready, Gated or Skipped. Other rollouts excuse it."""
     gated_on: str = ""
     """The revision of the first pass that ended Gated or Skipped since the last that got past its preconditions."""
     waves: dict[str, bool] = {}

@@ -124,6 +124,9 @@ class Revisions:
         body = await self._client.get(REVISIONS.path(self._namespace, name), name)
         return dict(body["data"]["spec"]) if body else None
 
+    async def pins(self, name: str) -> Pins:
+        return Pins.model_validate((await self._data(name)).get("inputs", {}))
+
     async def program(self, name: str) -> Program:
         """A revision never changes, so it is compiled once."""
         return await self._compiled.get(name, math.inf, lambda: self._compile(name))

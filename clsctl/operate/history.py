@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from cls_controller.api.base import Json
+from cls_controller.api.digests import digest
 from cls_controller.api.history import Edit
 from cls_controller.api.instance import Instance
+from cls_controller.api.pins import Pinned, Pins
 from cls_controller.fleet.history import timeline
 from cls_controller.preview.differences import compare
 from cls_controller.reconcile.runtime import Runtime
@@ -16,6 +18,7 @@ from clsctl.terminal import Format, print_documents, tell
 
 _SHOWN = {"revision", "at", "outcome", "ended_at", "message", "change_cause", "manager", "inputs_only"}
 _INPUTS_ONLY = "a shared input changed; the spec did not"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 async def show_history(runtime: Runtime, config: str, subject: str, *, diff: bool, output: Format | None) -> None:
@@ -31,7 +34,8 @@ async def show_history(runtime: Runtime, config: str, subject: str, *, diff: boo
     if diff:
         names = {row[key] for row in rows if row["fromRevision"] for key in ("fromRevision", "revision")}
         specs = {name: await runtime.revisions.spec_if_stored(name) for name in names}
-        rows = [row | _difference(row, specs) for row in rows]
+        pins = {name: await runtime.revisions.pins(name) for name, spec in specs.items() if spec is not None}
+        rows = [row | _difference(row, specs, pins) for row in rows]
     if output:
         print_documents(rows, output)
     elif rows:
@@ -65,13 +69,31 @@ def _changes(instance: Instance, edits: list[Edit]) -> Iterator[Json]:
         yield row
 
 
-def _difference(row: Json, specs: dict[str, Json | None]) -> Json:
+def _difference(row: Json, specs: dict[str, Json | None], pins: dict[str, Pins]) -> Json:
     if not row["fromRevision"]:
         return {"diff": []}
     before, after = specs[row["fromRevision"]], specs[row["revision"]]
     if before is None or after is None:
         return {"diff": None}
-    return {"diff": [{"path": path, "before": old, "after": new} for path, old, new in compare(before, after, "spec")]}
+    fields = [*compare(before, after, "spec")]
+    earlier, later = pins[row["fromRevision"]], pins[row["revision"]]
+    for asker in later.pins:
+        if (was := earlier.get(asker)) and (now := later.get(asker)) and was.pin != now.pin:
+            fields += compare(_content(was), _content(now), asker)
+    return {"diff": [{"path": path, "before": old, "after": new} for path, old, new in fields]}
+
+
+def _content(pinned: Pinned) -> Json:
+    """A shared input, without what every write changes, and with digests in place of archives."""
+    shown = {}
+    for body in pinned.objects:
+        metadata = body.get("metadata", {})
+        annotations = {key: text for key, text in metadata.get("annotations", {}).items() if key != _LAST_APPLIED}
+        shown[metadata.get("name", "")] = body | {
+            "metadata": {"labels": metadata.get("labels", {}), "annotations": annotations},
+            "binaryData": {key: digest(data) for key, data in body.get("binaryData", {}).items()},
+        }
+    return next(iter(shown.values()), {}) if pinned.pin.name else shown
 
 
 def _lines(rows: list[Json], *, of_subject: bool) -> Iterator[str]:

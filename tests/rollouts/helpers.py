@@ -52,11 +52,18 @@ async def look(engine):
     state, woken = Rollout(config=engine.world.config), []
 
     async def wake(ref, hint):
-        woken.append(engine.world.backend.subjects[ref.subject.id].body)
+        if not hint.locator:
+            woken.append(engine.world.backend.subjects[ref.subject.id].body)
 
     while state.next:
         state = await steps[state.next](engine.runtime, state, wake)
     return woken
+
+
+def ready_of(status):
+    [ready] = [each for each in status.conditions if each.type == "Ready"]
+    assert ready.observed_generation == status.observed_generation
+    return ready
 
 
 async def settings_of(world, clusters):

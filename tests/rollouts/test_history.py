@@ -234,3 +234,16 @@ async def test_last_twenty_revisions_are_kept_and_any_in_use(world, engine):
     await asyncio.gather(*(world.kube.delete(world.path("controllerinstances", name)) for name in instances))
     await prune(engine, days=31)
     assert await world.names("controllerrevisions", None) == []
+
+
+async def test_diff_shows_what_changed_in_a_shared_input(world, engine, capsys):
+    fleet = SharingFleet(engine, [])
+    await publish(world, "v1")
+    await fleet.write()
+    await fleet.publish("v2")
+    capsys.readouterr()
+
+    await show_history(engine.runtime, world.config, "", diff=True, output=Format.JSON)
+
+    change = {"path": "lookups.shared.data.version", "before": "v1", "after": "v2"}
+    assert [row["diff"] for row in json.loads(capsys.readouterr().out)] == [[], [change]]

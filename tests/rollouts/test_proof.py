@@ -2,17 +2,11 @@
 
 import pytest
 
-from tests.rollouts.helpers import CANARY, later, release
+from tests.rollouts.helpers import CANARY, later, ready_of, release
 from tests.support.world import config_map
 
 UNMET = {"field": "spec.infraID", "operator": "eq", "value": "open"}
 UNLESS_CLOSED = {"field": "spec.infraID", "operator": "ne", "value": "closed"}
-
-
-def ready_of(status):
-    [ready] = [each for each in status.conditions if each.type == "Ready"]
-    assert ready.observed_generation == status.observed_generation
-    return ready
 
 
 @pytest.mark.parametrize("on_fail", ["wait", "skip"])

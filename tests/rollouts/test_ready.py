@@ -3,39 +3,31 @@
 import pytest
 
 from cls_controller.api.errors import ControllerError
-from tests.rollouts.helpers import Fleet, release
+from tests.rollouts.helpers import Fleet, create_clusters, look, ready_of, release
 from tests.support.world import config_map
 
 
-async def test_config_that_observes_says_so_and_is_not_ready_as_soon_as_it_enforces(fleet):
-    status = await fleet.edit("v2", None, mode="observe")
-    assert status.state == "Complete"
-    assert "only observes" in next(each.message for each in status.conditions if each.type == "Ready")
-
-    await fleet.world.write_config(release("v2"))
-    assert (await fleet.look(deliver=False)).state == "Progressing"
+async def first_look_at(fleet, version):
+    """Before any instance has had its pass."""
+    await fleet.world.write_config(release(version))
+    return (await fleet.look(deliver=False)).state
 
 
-async def test_config_that_is_resumed_is_on_its_way(fleet):
-    assert (await fleet.edit("v2", None, paused=True)).state == "Incomplete"
+async def test_phase_from_before_an_edit_makes_it_neither_complete_nor_incomplete(engine, world):
+    fleet = Fleet(engine, await create_clusters(world, 1))
+    status = await fleet.edit("v1", None, mode="observe")
+    assert (status.state, "only observes" in ready_of(status).message) == ("Complete", True)
+    assert await first_look_at(fleet, "v1") == "Progressing"
 
-    await fleet.world.write_config(release("v2"))
-    assert (await fleet.look(deliver=False)).state == "Progressing"
-
-
-async def test_edit_that_may_mend_a_failed_fleet_is_on_its_way(fleet):
     await fleet.edit("bad", None)
+    assert await first_look_at(fleet, "v2") == "Progressing"
 
-    await fleet.world.write_config(release("v2"))
-    assert (await fleet.look(deliver=False)).state == "Progressing"
+    assert (await fleet.edit("v3", None, paused=True)).state == "Incomplete"
+    assert await first_look_at(fleet, "v3") == "Progressing"
 
-
-async def test_config_that_comes_back_is_not_ready_before_its_instances_are_taken_up(fleet):
-    await fleet.world.kube.delete(fleet.world.path("controllerconfigs", fleet.world.config))
+    await world.kube.delete(world.path("controllerconfigs", world.config))
     await fleet.events_for_all()
-
-    await fleet.world.write_config(release("v2"))
-    assert (await fleet.look(deliver=False)).state == "Progressing"
+    assert await first_look_at(fleet, "v4") == "Progressing"
 
 
 async def test_subject_that_is_being_deleted_lacks_nothing(engine, world):
@@ -47,15 +39,15 @@ async def test_subject_that_is_being_deleted_lacks_nothing(engine, world):
     trigger = {"type": "kubernetes", "apiVersion": "v1", "kind": "ConfigMap", "selector": {"matchLabels": labels}}
     await world.write_config(config_map(object_name="made", data={"a": "b"}), trigger=trigger)
 
-    assert (await Fleet(engine, []).look()).state == "Complete"
+    assert (await Fleet(engine, []).look(deliver=False)).state == "Complete"
 
 
-async def test_subjects_that_cannot_be_listed_are_told(fleet):
-    await fleet.world.backend.stop()
-    await fleet.world.write_config(release("v2"))
+async def test_subjects_that_cannot_be_listed_are_told(engine, world):
+    await world.backend.stop()
+    await world.write_config(release("v1"))
 
     with pytest.raises(ControllerError):
-        await fleet.look()
+        await look(engine)
 
-    status = (await fleet.engine.runtime.configs.get(fleet.world.config)).status
-    assert "its subjects cannot be listed: " in next(each.message for each in status.conditions if each.type == "Ready")
+    status = (await engine.runtime.configs.get(world.config)).status
+    assert "its subjects cannot be listed: " in ready_of(status).message
