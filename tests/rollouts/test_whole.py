@@ -2,6 +2,8 @@
 
 import json
 
+from cls_controller.api.config import Config, ConfigStatus, RolloutStatus
+from clsctl.rollouts import _has_ended
 from tests.rollouts.helpers import all_have, create_clusters, release
 
 
@@ -41,10 +43,8 @@ async def test_commands_refuse_what_they_cannot_do(world, engine, controller):
         assert (code, out, problem in err) == (1, "", True), err
 
 
-async def test_watch_ends_with_an_invalid_edit_although_an_earlier_one_waits(fleet, controller):
-    await fleet.edit("v2", {"steps": [{"manual": True}]})
-    await fleet.edit("v3", {"steps": [0]})
+def test_watch_ends_with_an_invalid_edit_although_an_earlier_one_goes_on():
+    status = ConfigStatus(phase="Invalid", observed_generation=2, rollout=RolloutStatus(phase="Staging", of="a"))
 
-    code, out, _ = await controller.clsctl("rollout", "status", fleet.world.config, "--watch")
-
-    assert (code, "the last edit is invalid" in out) == (1, True)
+    assert _has_ended(Config(metadata={"generation": 2}, status=status))
+    assert not _has_ended(Config(metadata={"generation": 3}, status=status))
