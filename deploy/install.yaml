@@ -876,7 +876,7 @@ spec:
                     description: How many subjects lack it, once no step is left.
                     type: integer
                   message:
-                    description: Who they are.
+                    description: Who they are, or why they are not counted.
                     type: string
                   of:
                     description: Identifies the revision and the controls that are being taken to the fleet.
@@ -999,6 +999,12 @@ spec:
                   promotion:
                     description: The value of the annotation cls.redhat.com/promote-rollout that ends this wait.
                     type: string
+                  replaces:
+                    description: The last revisions that were left unfinished for this one. An instance that they stopped
+                      is not excused.
+                    items:
+                      type: string
+                    type: array
                   started:
                     description: When this step began. Unset while it waits to.
                     format: date-time
@@ -1425,8 +1431,8 @@ spec:
                   configDeleted.'
                 type: string
               failingOn:
-                description: The revision of the first pass to meet an error since then. Rollouts of other revisions excuse
-                  the instance.
+                description: The revision of the first error since it was last Ready, Gated or Skipped. Other rollouts excuse
+                  it.
                 type: string
               gatedOn:
                 description: The revision of the first pass that ended Gated or Skipped since the last that got past its preconditions.
@@ -1435,7 +1441,7 @@ spec:
                 description: The subject's generation in the last pass.
                 type: integer
               healthyOn:
-                description: The revision of the last pass that ended Ready, Gated or Skipped.
+                description: The revision of the last pass that ended Ready.
                 type: string
               inventory:
                 description: What has been delivered, in order.

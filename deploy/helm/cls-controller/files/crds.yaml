@@ -804,7 +804,7 @@
                       description: All of those wait for a person, as when they are paused.
                     message:
                       type: string
-                      description: Who they are.
+                      description: Who they are, or why they are not counted.
                     since:
                       type: string
                       format: date-time
@@ -899,6 +899,12 @@
                       type: array
                       description: If the edit changes only resources that have a `when`, their names. A canary must have
                         one of them.
+                      items:
+                        type: string
+                    replaces:
+                      type: array
+                      description: The last revisions that were left unfinished for this one. An instance that they stopped
+                        is not excused.
                       items:
                         type: string
                     bakeUntil:
@@ -1235,11 +1241,11 @@
                   description: The revision of the last pass.
                 healthyOn:
                   type: string
-                  description: The revision of the last pass that ended Ready, Gated or Skipped.
+                  description: The revision of the last pass that ended Ready.
                 failingOn:
                   type: string
-                  description: The revision of the first pass to meet an error since then. Rollouts of other revisions excuse
-                    the instance.
+                  description: The revision of the first error since it was last Ready, Gated or Skipped. Other rollouts excuse
+                    it.
                 gatedOn:
                   type: string
                   description: The revision of the first pass that ended Gated or Skipped since the last that got past its
