@@ -93,6 +93,8 @@ class Kubernetes(Service):
             f"--kubeconfig={self.kubeconfig}",
             "--secure-port=0",
             "--leader-elect=false",
+            # Without it, nothing fills in a service account's token Secret.
+            f"--service-account-private-key-file={self.ca_file.with_suffix('.key')}",
             f"--flex-volume-plugin-dir={self.folder / 'flex'}",
             "--kube-api-qps=200",
             "--kube-api-burst=400",

@@ -6,7 +6,11 @@ metadata:
 spec:
   name: cluster-manager
   description: The controllers and webhooks of an Open Cluster Management hub.
-  trigger: {type: kubernetes, apiVersion: operator.open-cluster-management.io/v1, kind: ClusterManager}
+  trigger:
+    type: kubernetes
+    apiVersion: operator.open-cluster-management.io/v1
+    kind: ClusterManager
+    writeStatus: true
 
   values:
     # The known feature gates, with their defaults.
@@ -123,15 +127,13 @@ spec:
 
   targets:
     hub:
-      secretRef: {name: external-hub-kubeconfig, namespace: "{{ subject.metadata.name }}"}
+      secretRef: {name: external-hub-kubeconfig, namespace: "{{ subject.metadata.name }}", key: kubeconfig}
 
-  # All but the first are prerequisites. Each is asked for by name, so that RBAC can allow just these.
   lookups:
     - name: masters
       when: [{field: spec.deployOption.mode, operator: ne, value: Hosted}]
       kubernetes: {apiVersion: v1, kind: Node, matchLabels: {node-role.kubernetes.io/master: ""}}
-    - name: ca-bundle-configmap
-      kubernetes: {apiVersion: v1, kind: ConfigMap, namespace: '{% include "namespace" %}', name: ca-bundle-configmap}
+    # cert-manager writes these two.
     - name: registration-webhook-serving-cert
       kubernetes: &secret
         apiVersion: v1
@@ -143,28 +145,6 @@ spec:
     - name: external-hub-kubeconfig
       when: &hosted [{field: spec.deployOption.mode, operator: eq, value: Hosted}]
       kubernetes: {<<: *secret, name: external-hub-kubeconfig}
-    - {name: registration-controller, when: *hosted, kubernetes: {<<: *secret, name: registration-controller-sa-kubeconfig}}
-    - {name: registration-webhook, when: *hosted, kubernetes: {<<: *secret, name: registration-webhook-sa-kubeconfig}}
-    - {name: work-webhook, when: *hosted, kubernetes: {<<: *secret, name: work-webhook-sa-kubeconfig}}
-    - {name: placement-controller, when: *hosted, kubernetes: {<<: *secret, name: placement-controller-sa-kubeconfig}}
-    - {name: addon-manager-controller, when: *hosted, kubernetes: {<<: *secret, name: addon-manager-controller-sa-kubeconfig}}
-    - {name: work-controller, when: *hosted, kubernetes: {<<: *secret, name: work-controller-sa-kubeconfig}}
-    - name: managedclusters
-      when: &reachable [{expression: 'subject.spec.deployOption.mode != "Hosted" or lookups["external-hub-kubeconfig"]'}]
-      kubernetes: &crd
-        apiVersion: apiextensions.k8s.io/v1
-        kind: CustomResourceDefinition
-        target: '{% include "hub" %}'
-        name: managedclusters.cluster.open-cluster-management.io
-    - name: placements
-      when: *reachable
-      kubernetes: {<<: *crd, name: placements.cluster.open-cluster-management.io}
-    - name: manifestworks
-      when: *reachable
-      kubernetes: {<<: *crd, name: manifestworks.work.open-cluster-management.io}
-    - name: clustermanagementaddons
-      when: *reachable
-      kubernetes: {<<: *crd, name: clustermanagementaddons.addon.open-cluster-management.io}
 
   vars: |
     {% set spec = subject.spec %}
@@ -195,24 +175,22 @@ spec:
       {% for server in ["registration", "work"] %}
       {{ server }}: {{ (spec.deployOption.hosted[server ~ "WebhookConfiguration"] | default(none) if hosted else {"port": 9443}) | toJson }}
       {% endfor %}
+    enabledGates: {{ gates.enabled | toJson }}
+    # The CA of each webhook's certificate, or "" until that is issued.
+    authorities:
+      {% for server in ["registration", "work"] %}
+      {{ server }}: {{ lookups[server ~ "-webhook-serving-cert"].data["ca.crt"] | default("") | public }}
+      {% endfor %}
+    {% set kubeconfig = lookups["external-hub-kubeconfig"].data.kubeconfig | default("") | base64decode %}
+    # `raw` has it read as YAML. Without `public`, messages would lose each of its words, such as "cluster".
+    # So print it nowhere but in a Secret.
+    hubKubeconfig:
+      {{ kubeconfig.splitlines() | reject("eq", "---") | join("\n  ") | public | raw }}
     # Each with the reason that Applied then has.
     missing:
-      {% if hosted and not lookups["external-hub-kubeconfig"] %}
-      - {reason: HubResourceApplyFailed, what: Secret external-hub-kubeconfig}
-      {% else %}
-      {% for name in ["managedclusters", "placements", "manifestworks", "clustermanagementaddons"] if not lookups[name] %}
-      - {reason: CRDApplyFailed, what: "the hub's CRD {{ name }}"}
-      {% endfor %}
+      {% if hosted and not kubeconfig %}
+      - {reason: HubResourceApplyFailed, what: Secret external-hub-kubeconfig with the key kubeconfig}
       {% endif %}
-      {% for name in ["registration-webhook-serving-cert", "work-webhook-serving-cert"] if not lookups[name] %}
-      - {reason: WebhookApplyFailed, what: "Secret {{ name }}"}
-      {% endfor %}
-      {% if lookups["ca-bundle-configmap"].data["ca-bundle.crt"] is not defined %}
-      - {reason: WebhookApplyFailed, what: ConfigMap ca-bundle-configmap with ca-bundle.crt}
-      {% endif %}
-      {% for each in components if hosted and not lookups[each.name] %}
-      - {reason: ServiceAccountSyncFailed, what: "Secret {{ each.name }}-sa-kubeconfig"}
-      {% endfor %}
       {% for field in ["registrationWebhookConfiguration", "workWebhookConfiguration"]
          if hosted and spec.deployOption.hosted[field] is not defined %}
       - {reason: WebhookApplyFailed, what: "spec.deployOption.hosted.{{ field }}"}
@@ -222,6 +200,21 @@ spec:
     - expression: not vars.missing
 
   resources:
+    # Upstream's own files. They are retained, since deleting a CRD deletes every object of its kind.
+    - name: crds
+      target: '{% include "hub" %}'
+      resourceManagement: {ownership: retained}
+      ytt:
+        source: {kind: ConfigMap, name: cluster-manager-crds, path: manifests/cluster-manager/hub}
+
+    # Other projects use this one too, so it is installed only on request.
+    - name: cluster-profile-crd
+      target: '{% include "hub" %}'
+      when: [{expression: '"ClusterProfile" in vars.enabledGates'}]
+      resourceManagement: {ownership: shared}
+      ytt:
+        source: {kind: ConfigMap, name: cluster-profile-crd, path: manifests/cluster-manager/hub}
+
     - name: namespace
       target: '{% include "hub" %}'
       resourceManagement: {ownership: shared}
@@ -292,7 +285,99 @@ spec:
         {% endif %}
         {% endfor %}
 
+    - name: certificates
+      readyWhen:
+        - kind: Certificate
+          field: status.conditions[?(@.type=='Ready')].status
+          operator: eq
+          value: "True"
+        - {kind: Certificate, expression: vars.authorities.registration and vars.authorities.work}
+      template: |
+        apiVersion: cert-manager.io/v1
+        kind: Issuer
+        metadata: {name: cluster-manager-self-signed, namespace: {{ vars.namespace }}}
+        spec: {selfSigned: {}}
+        ---
+        apiVersion: cert-manager.io/v1
+        kind: Certificate
+        metadata: {name: cluster-manager-ca, namespace: {{ vars.namespace }}}
+        spec:
+          isCA: true
+          commonName: cluster-manager-ca
+          secretName: cluster-manager-ca
+          duration: 87600h
+          # With the same key, a renewed CA still vouches for the certificates that Pods are serving.
+          privateKey: {rotationPolicy: Never}
+          issuerRef: {kind: Issuer, name: cluster-manager-self-signed}
+        ---
+        apiVersion: cert-manager.io/v1
+        kind: Issuer
+        metadata: {name: cluster-manager-ca, namespace: {{ vars.namespace }}}
+        spec:
+          ca: {secretName: cluster-manager-ca}
+        {% for server in vars.webhooks %}
+        ---
+        apiVersion: cert-manager.io/v1
+        kind: Certificate
+        metadata: {name: {{ server }}-webhook-serving-cert, namespace: {{ vars.namespace }}}
+        spec:
+          secretName: {{ server }}-webhook-serving-cert
+          # An API server expects the Service's name, whatever address that leads to.
+          dnsNames: [cluster-manager-{{ server }}-webhook.{{ vars.namespace }}.svc]
+          usages: [digital signature, key encipherment, server auth]
+          privateKey: {rotationPolicy: Always}
+          issuerRef: {kind: Issuer, name: cluster-manager-ca}
+        {% endfor %}
+
+    # The hub fills these in.
+    - name: tokens
+      target: '{% include "hub" %}'
+      when: *hosted
+      dependsOn: [rbac]
+      readyWhen: [{kind: Secret, field: data.token, operator: exists}]
+      template: |
+        {% for each in vars.components %}
+        ---
+        apiVersion: v1
+        kind: Secret
+        type: kubernetes.io/service-account-token
+        metadata:
+          name: {{ each.name }}-sa-token
+          namespace: {{ vars.namespace }}
+          annotations: {kubernetes.io/service-account.name: {{ each.name }}-sa}
+        {% endfor %}
+
+    # They take the hub's address and CA from the administrator's kubeconfig, and none of its credentials.
+    - name: kubeconfigs
+      when: *hosted
+      dependsOn: [tokens]
+      template: |
+        {% set given = vars.hubKubeconfig %}
+        {% set context = given.contexts | selectattr("name", "eq", given["current-context"]) | first %}
+        {% set hub = given.clusters | selectattr("name", "eq", context.context.cluster) | first %}
+        {% set kubeconfig = {
+          "apiVersion": "v1",
+          "kind": "Config",
+          "clusters": [{"name": "hub", "cluster": hub.cluster}],
+          "users": [{"name": "account", "user": {"tokenFile": "/var/run/secrets/hub/token"}}],
+          "contexts": [{"name": "hub", "context": {"cluster": "hub", "user": "account"}}],
+          "current-context": "hub",
+        } %}
+        {% for each in vars.components %}
+        {% set token = objects.tokens | selectattr("metadata.name", "eq", each.name ~ "-sa-token") | first %}
+        ---
+        apiVersion: v1
+        kind: Secret
+        metadata:
+          name: {{ each.name }}-sa-kubeconfig
+          namespace: {{ vars.namespace }}
+        data:
+          kubeconfig: {{ kubeconfig | toJson | base64encode }}
+          token: {{ token.data.token }}
+        {% endfor %}
+
     - name: deployments
+      dependsOn: [crds, cluster-profile-crd, certificates, kubeconfigs]
       template: |
         {% set spec = subject.spec %}
         {% set drivers = spec.registrationConfiguration.registrationDrivers | default([]) %}
@@ -395,7 +480,7 @@ spec:
 
     - name: webhooks
       target: '{% include "hub" %}'
-      dependsOn: [deployments]
+      dependsOn: [certificates, deployments]
       template: |
         {% for each in values.admission %}
         {% set verb = "validate" if each.type == "Validating" else "mutate" %}
@@ -413,7 +498,7 @@ spec:
             rules:
               - {operations: [CREATE, UPDATE], apiGroups: [{{ group }}], apiVersions: ["*"], resources: [{{ each.kind }}s]}
             clientConfig:
-              caBundle: {{ lookups["ca-bundle-configmap"].data["ca-bundle.crt"] | base64encode }}
+              caBundle: {{ vars.authorities[each.server] }}
               service:
                 namespace: {{ vars.namespace }}
                 name: cluster-manager-{{ each.server }}-webhook
@@ -427,9 +512,11 @@ spec:
       reason: |
         {% if outcome.applied %} ClusterManagerApplied
         {% elif outcome.phase == "Gated" %} {{ vars.missing[0].reason }}
+        {% elif outcome.resource in ["crds", "cluster-profile-crd"] %} CRDApplyFailed
         {% elif not outcome.error %} {{ outcome.reason }}
+        {% elif outcome.resource in ["tokens", "kubeconfigs"] %} ServiceAccountSyncFailed
         {% elif outcome.resource == "deployments" %} RuntimeResourceApplyFailed
-        {% elif outcome.resource == "webhooks" %} WebhookApplyFailed
+        {% elif outcome.resource in ["certificates", "webhooks"] %} WebhookApplyFailed
         {% else %} HubResourceApplyFailed
         {% endif %}
       message: |

@@ -6,9 +6,11 @@ rules:
   - {apiGroups: [operator.open-cluster-management.io], resources: [clustermanagers], verbs: [get, list, watch, patch]}
   - {apiGroups: [operator.open-cluster-management.io], resources: [clustermanagers/status], verbs: [update]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
-  # What it makes. In Hosted mode, all but the Deployments go through the hub's kubeconfig instead.
-  - {apiGroups: [""], resources: [namespaces], verbs: [get, patch]}
-  - {apiGroups: [""], resources: [serviceaccounts, services], verbs: [get, list, watch, create, patch, delete]}
+  # What it makes. In Hosted mode, what belongs on the hub goes through the hub's kubeconfig instead.
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, create, patch]}
+  - {apiGroups: [cert-manager.io], resources: [issuers, certificates], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [serviceaccounts, services, secrets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
@@ -20,28 +22,10 @@ rules:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [escalate, bind]}
   # What it looks up.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [ca-bundle-configmap], verbs: [get, list, watch]}
   - apiGroups: [""]
-    resources: [secrets]
+    resources: [configmaps]
+    resourceNames: [cluster-manager-crds, cluster-profile-crd]
     verbs: [get, list, watch]
-    resourceNames:
-      - registration-webhook-serving-cert
-      - work-webhook-serving-cert
-      - external-hub-kubeconfig
-      - registration-controller-sa-kubeconfig
-      - registration-webhook-sa-kubeconfig
-      - work-webhook-sa-kubeconfig
-      - placement-controller-sa-kubeconfig
-      - addon-manager-controller-sa-kubeconfig
-      - work-controller-sa-kubeconfig
-  - apiGroups: [apiextensions.k8s.io]
-    resources: [customresourcedefinitions]
-    verbs: [get, list, watch]
-    resourceNames:
-      - managedclusters.cluster.open-cluster-management.io
-      - placements.cluster.open-cluster-management.io
-      - manifestworks.work.open-cluster-management.io
-      - clustermanagementaddons.addon.open-cluster-management.io
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

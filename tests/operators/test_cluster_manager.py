@@ -4,9 +4,15 @@ import base64
 import json
 
 import pytest
+import yaml
 
 from clsctl.devstack.waiting import eventually
+from tests.examples.examples import READY, define, operate
+from tests.maestro.kit import definition
 from tests.operators.support import at, conditions
+from tests.ytt.sources import holder, packed
+
+pytestmark = pytest.mark.usefixtures("ytt")
 
 UPSTREAM = "clustermanagers.operator.open-cluster-management.io.yaml"
 ORIGINS = pytest.mark.parametrize("origin", ["ours", "upstream"])
@@ -17,37 +23,61 @@ COMPONENTS = [
     "registration-webhook",
     "work-webhook",
 ]
-HUB_KINDS = {
-    "managedclusters": "cluster",
-    "placements": "cluster",
-    "manifestworks": "work",
-    "clustermanagementaddons": "addon",
+ADDRESSES = {
+    "registrationWebhookConfiguration": {"address": "192.0.2.7", "port": 8443},
+    "workWebhookConfiguration": {"address": "work.example.test"},
 }
 WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 
 
-async def install_hub_crds(world, kube):
-    """Stand-ins: the example only asks whether they exist."""
-    for plural, area in HUB_KINDS.items():
-        group = world.own(f"{area}.open-cluster-management.io")
-        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
-        names = {"plural": plural, "kind": plural[:-1].title()}
-        spec = {"group": group, "scope": "Cluster", "names": names, "versions": [version]}
-        header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-        await kube.apply({**header, "metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
 
 
-async def supply(world, namespace, kind, name, **content):
-    await world.kube.apply(
-        {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}, **content}
-    )
+async def publish_crd(world, kind="ManagedCluster", source="cluster-manager-crds"):
+    """A stand-in for upstream's files. Returns the path that the CRD will have."""
+    crd = definition(kind, f"{kind.lower()}s", world.own("cluster.open-cluster-management.io"), "Cluster")
+    archive = packed({"manifests/cluster-manager/hub/one.crd.yaml": json.dumps(crd)})
+    await world.kube.apply(holder(archive, world.namespace, name=source))
+    return await world.kube.path_of(crd)
 
 
-async def supply_certificates(world, namespace):
-    await world.kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
-    await supply(world, namespace, "ConfigMap", "ca-bundle-configmap", data={"ca-bundle.crt": "a made-up CA"})
+async def install_cert_manager(world):
+    for kind in ("Issuer", "Certificate"):
+        await define(world.kube, world.own("cert-manager.io/v1"), kind)
+
+
+async def supply(world, namespace, name, data):
+    metadata = {"name": name, "namespace": namespace}
+    await world.kube.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+
+
+async def issue(world, namespace):
+    """Act as cert-manager. Returns the names that the certificates are for."""
+    folder = f"/apis/{world.own('cert-manager.io/v1')}/namespaces/{namespace}"
+    for name in ("issuers/cluster-manager-self-signed", "certificates/cluster-manager-ca", "issuers/cluster-manager-ca"):
+        await operate(world.kube, f"{folder}/{name}", conditions=[READY])
+    names = []
     for server in ("registration", "work"):
-        await supply(world, namespace, "Secret", f"{server}-webhook-serving-cert")
+        spec = await operate(world.kube, f"{folder}/certificates/{server}-webhook-serving-cert", conditions=[READY])
+        await supply(world, namespace, spec["secretName"], {"ca.crt": authority("first")})
+        names += spec["dnsNames"]
+    return names
+
+
+def authority(name):
+    return f"-----BEGIN CERTIFICATE-----\n{encoded(name)}\n-----END CERTIFICATE-----\n"
+
+
+async def lead_to(world, hub):
+    """Hosted mode's Secret, whose current context is not the first. Returns the hub's entry in it."""
+    kubeconfig = json.loads(hub.kubeconfig.read_text())
+    cluster = {"server": hub.url, "certificate-authority-data": encoded(hub.ca_file.read_text())}
+    kubeconfig["clusters"] = [{"name": "other", "cluster": {}}, {"name": "local", "cluster": cluster}]
+    kubeconfig["contexts"].insert(0, {"name": "other", "context": {"cluster": "other", "user": "admin"}})
+    text = yaml.safe_dump(kubeconfig, explicit_start=True)
+    await supply(world, world.namespace, "external-hub-kubeconfig", {"kubeconfig": text})
+    return cluster
 
 
 async def create(world, **spec):
@@ -88,19 +118,21 @@ def hub_namespace(world):
 @pytest.fixture
 async def configured(world, engine, crd_of, origin):
     await world.install(crd_of(origin, "cluster-manager", UPSTREAM))
+    await install_cert_manager(world)
     await engine.configure(spec=world.read("examples/cluster-manager/config.yaml")[0]["spec"])
 
 
 async def test_hub_is_created_changed_repaired_and_deleted(world, operator, node, hub_namespace):
     await world.install("examples/cluster-manager/crd.yaml")
+    await install_cert_manager(world)
     async with operator.running("cluster-manager"):
         manager = await create(world)
         waiting = await world.shows(manager, "Applied", "False", "CRDApplyFailed")
-        assert "Secret work-webhook-serving-cert" in conditions(waiting)["Applied"]["message"]
+        assert "cluster-manager-crds" in conditions(waiting)["Applied"]["message"]
         assert summary(waiting)["HubPlacementDegraded"] == ("True", "GetPlacementDeploymentFailed")
 
-        await install_hub_crds(world, world.kube)
-        await supply_certificates(world, hub_namespace)
+        crd = await publish_crd(world)
+        names = await issue(world, hub_namespace)
         ready = await world.shows(manager, "Available")
         assert summary(ready) == {
             "Applied": ("True", "ClusterManagerApplied"),
@@ -116,7 +148,17 @@ async def test_hub_is_created_changed_repaired_and_deleted(world, operator, node
         assert sorted(made) == COMPONENTS
         assert container(made["registration-webhook"])["args"][-1] == "--feature-gates=DefaultClusterSet=true"
         assert container(made["work-webhook"])["resources"] == {"requests": {"cpu": "2m", "memory": "16Mi"}}
-        assert len(await webhooks(world.kube, manager)) == 3
+        clients = [each["webhooks"][0]["clientConfig"] for each in await webhooks(world.kube, manager)]
+        assert [each["caBundle"] for each in clients] == [encoded(authority("first"))] * 3
+        assert {"{name}.{namespace}.svc".format(**each["service"]) for each in clients} == set(names)
+
+        await supply(world, hub_namespace, "work-webhook-serving-cert", {"ca.crt": authority("second")})
+
+        async def trusts_the_new_authority():
+            work = (await webhooks(world.kube, manager))[-1]
+            return work["webhooks"][0]["clientConfig"]["caBundle"] == encoded(authority("second"))
+
+        await eventually(trusts_the_new_authority)
 
         await world.edit(manager, spec={"addOnManagerConfiguration": {"featureGates": gates(AddonManagement=None)}})
         before = (await world.shows(manager, "Available"))["status"]
@@ -148,14 +190,22 @@ async def test_hub_is_created_changed_repaired_and_deleted(world, operator, node
         assert await deployments(world, hub_namespace) == {}
         assert await webhooks(world.kube, manager) == []
         assert await world.get("secrets", "work-webhook-serving-cert", hub_namespace)
+        assert await world.kube.get(crd)
+
+        # Only Hosted mode writes Secrets. This cluster can be its own hub.
+        await lead_to(world, world.kubernetes)
+        manager = await create(world, deployOption={"mode": "Hosted", "hosted": ADDRESSES})
+        await eventually(lambda: world.get("secrets", "work-webhook-sa-kubeconfig"))
+        await world.delete(manager)
+        await world.is_gone(manager)
     # The server checks these two itself, inside a write.
     assert operator.unused_rules == {("escalate", "clusterroles"), ("bind", "clusterroles")}
 
 
 @ORIGINS
 async def test_every_field_of_the_spec_reaches_the_deployments(world, engine, configured, hub_namespace):
-    await install_hub_crds(world, world.kube)
-    await supply_certificates(world, hub_namespace)
+    await publish_crd(world)
+    profiles = await publish_crd(world, "ClusterProfile", "cluster-profile-crd")
     labels = {"node-role.kubernetes.io/master": ""}
     masters = [
         await world.kube.create({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}})
@@ -187,11 +237,19 @@ async def test_every_field_of_the_spec_reaches_the_deployments(world, engine, co
     )
     try:
         await engine.settle(manager, "Progressing", "DependencyNotReady", **at(manager), timeout=10)
+        assert await deployments(world, hub_namespace) == {}
+        await issue(world, hub_namespace)
+
+        async def deployed():
+            await engine.run_pass(manager, reread=True)
+            return await deployments(world, hub_namespace)
+
+        made = await eventually(deployed)
     finally:
         for master in masters:
             await world.delete(master)
 
-    made = await deployments(world, hub_namespace)
+    assert await world.kube.get(profiles)
     flags = ["--feature-gates=ClusterProfile=true", "--feature-gates=ResourceCleanup=false"]
     assert {name: [container(each)["image"], *container(each)["args"]] for name, each in made.items()} == {
         "registration-controller": [
@@ -247,38 +305,31 @@ async def test_every_field_of_the_spec_reaches_the_deployments(world, engine, co
 @ORIGINS
 async def test_hosted_hub_is_split_between_two_clusters(world, engine, configured, node, second_kubernetes):
     name = world.namespace
-    addresses = {
-        "registrationWebhookConfiguration": {"address": "192.0.2.7", "port": 8443},
-        "workWebhookConfiguration": {"address": "work.example.test"},
-    }
-    manager = await create(world, deployOption={"mode": "Hosted", "hosted": addresses})
+    manager = await create(world, deployOption={"mode": "Hosted", "hosted": ADDRESSES})
     await engine.settle(manager, "Gated", **at(manager), timeout=10)
     assert "external-hub-kubeconfig" in conditions(await world.live(manager))["Applied"]["message"]
 
     async with second_kubernetes.client() as hub:
-        await install_hub_crds(world, hub)
-        await supply_certificates(world, name)
-        kubeconfig = json.loads(second_kubernetes.kubeconfig.read_text())
-        authority = base64.b64encode(second_kubernetes.ca_file.read_bytes()).decode()
-        kubeconfig["clusters"][0]["cluster"] = {
-            "server": second_kubernetes.url,
-            "certificate-authority-data": authority,
-        }
-        await supply(
-            world, name, "Secret", "external-hub-kubeconfig", stringData={"kubeconfig": json.dumps(kubeconfig)}
-        )
-        await engine.settle(manager, "Gated", reread=True, timeout=10)
-        assert summary(await world.live(manager))["Applied"] == ("False", "ServiceAccountSyncFailed")
-
-        for component in COMPONENTS:
-            await supply(world, name, "Secret", f"{component}-sa-kubeconfig")
+        crd = await publish_crd(world)
+        cluster = await lead_to(world, second_kubernetes)
+        await engine.settle(manager, "Progressing", reread=True, timeout=10)
+        await issue(world, name)
         await engine.settle(manager, reread=True)
+        assert await hub.get(crd)
+        assert await world.kube.get(crd) is None
 
         made = await deployments(world, name)
         assert sorted(made) == COMPONENTS
         for component, each in made.items():
             assert container(each)["args"][-1] == "--kubeconfig=/var/run/secrets/hub/kubeconfig"
             assert pod(each)["volumes"][-1]["secret"]["secretName"] == f"{component}-sa-kubeconfig"
+            data = (await world.get("secrets", f"{component}-sa-kubeconfig"))["data"]
+            kubeconfig, token = (base64.b64decode(data[key]).decode() for key in ("kubeconfig", "token"))
+            assert json.loads(kubeconfig)["clusters"] == [{"name": "hub", "cluster": cluster}]
+            assert json.loads(kubeconfig)["users"][0]["user"] == {"tokenFile": "/var/run/secrets/hub/token"}
+            review = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": token}}
+            user = (await hub.create({**review, "metadata": {}}))["status"]["user"]
+            assert user["username"] == f"system:serviceaccount:{name}:{component}-sa"
         assert await world.names("services") == await webhooks(world.kube, manager) == []
         endpoints = await hub.get(world.path("endpoints", "cluster-manager-registration-webhook"))
         assert endpoints["subsets"][0]["addresses"] == [{"ip": "192.0.2.7"}]
@@ -290,7 +341,13 @@ async def test_hosted_hub_is_split_between_two_clusters(world, engine, configure
         related = (await world.live(manager))["status"]["relatedResources"]
         assert {"group": "", "version": "v1", "resource": "namespaces", "namespace": "", "name": name} in related
 
+        await world.edit(manager, spec={"addOnManagerConfiguration": {"featureGates": gates(AddonManagement=None)}})
+        await engine.settle(manager)
+        assert await world.get("secrets", "addon-manager-controller-sa-kubeconfig") is None
+        assert await hub.get(world.path("secrets", "addon-manager-controller-sa-token")) is None
+
         await world.delete(manager)
         await engine.settle(manager, "Deleted")
+        assert await hub.list(world.path("secrets")) == await world.names("secrets") == []
         assert await world.live(manager) is None
         assert await hub.list(world.path("services")) == await webhooks(hub, manager) == []
