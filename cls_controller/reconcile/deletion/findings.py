@@ -35,10 +35,11 @@ class Inspector:
         entry, found = batch.entry, {tracked.key: Findings() for tracked in batch.objects}
         if self._cause.ending == "orphaned":
             return found
-        doubtful = {
-            each.key for each in batch.objects if may_delete(entry, each) and doubt_about(entry, each, self._cause)
-        }
-        to_read = [each for each in batch.objects if each.key in doubtful or holds_others(each.key[:2])]
+        to_read = [
+            each
+            for each in batch.objects
+            if may_delete(entry, each) and (holds_others(each.key[:2]) or doubt_about(entry, each, self._cause))
+        ]
         live = (await target.observe(self._owner, entry.holding(to_read).receipt)).live if to_read else {}
         for tracked in to_read:
             body = live[tracked.key].body if tracked.key in live else None
