@@ -145,6 +145,10 @@ spec:
     - name: external-hub-kubeconfig
       when: &hosted [{field: spec.deployOption.mode, operator: eq, value: Hosted}]
       kubernetes: {<<: *secret, name: external-hub-kubeconfig}
+    # Only so that a broken kubeconfig gets the target's own error, before `vars` reads it.
+    - name: hub-answers
+      when: [{expression: 'lookups["external-hub-kubeconfig"].data.kubeconfig'}]
+      kubernetes: {apiVersion: v1, kind: Namespace, name: kube-system, target: hub}
 
   vars: |
     {% set spec = subject.spec %}
@@ -223,6 +227,14 @@ spec:
         kind: Namespace
         metadata:
           name: {{ vars.namespace }}
+        {% if "ClusterProfile" in vars.enabledGates %}
+        ---
+        # The registration controller writes its ClusterProfiles here.
+        apiVersion: v1
+        kind: Namespace
+        metadata:
+          name: open-cluster-management
+        {% endif %}
 
     - name: rbac
       target: '{% include "hub" %}'

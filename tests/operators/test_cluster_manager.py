@@ -55,7 +55,11 @@ async def supply(world, namespace, name, data):
 async def issue(world, namespace):
     """Act as cert-manager. Returns the names that the certificates are for."""
     folder = f"/apis/{world.own('cert-manager.io/v1')}/namespaces/{namespace}"
-    for name in ("issuers/cluster-manager-self-signed", "certificates/cluster-manager-ca", "issuers/cluster-manager-ca"):
+    for name in (
+        "issuers/cluster-manager-self-signed",
+        "certificates/cluster-manager-ca",
+        "issuers/cluster-manager-ca",
+    ):
         await operate(world.kube, f"{folder}/{name}", conditions=[READY])
     names = []
     for server in ("registration", "work"):
@@ -250,6 +254,7 @@ async def test_every_field_of_the_spec_reaches_the_deployments(world, engine, co
             await world.delete(master)
 
     assert await world.kube.get(profiles)
+    assert await world.get("namespaces", "open-cluster-management")
     flags = ["--feature-gates=ClusterProfile=true", "--feature-gates=ResourceCleanup=false"]
     assert {name: [container(each)["image"], *container(each)["args"]] for name, each in made.items()} == {
         "registration-controller": [
@@ -308,6 +313,10 @@ async def test_hosted_hub_is_split_between_two_clusters(world, engine, configure
     manager = await create(world, deployOption={"mode": "Hosted", "hosted": ADDRESSES})
     await engine.settle(manager, "Gated", **at(manager), timeout=10)
     assert "external-hub-kubeconfig" in conditions(await world.live(manager))["Applied"]["message"]
+
+    await supply(world, name, "external-hub-kubeconfig", {"kubeconfig": "users: [{token: not-to-be-told"})
+    await engine.settle(manager, "Retrying", "InvalidSecret", reread=True, timeout=10)
+    assert "not-to-be-told" not in json.dumps(await world.live(manager))
 
     async with second_kubernetes.client() as hub:
         crd = await publish_crd(world)

@@ -2,6 +2,11 @@ phase: Progressing
 reason: DependencyNotReady
 message: "resource webhooks: waits for the resource deployments: Deployment open-cluster-management-hub/cluster-manager-registration-controller has 0 of 1 replicas"
 objects:
+  crds:
+    - apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata:
+        name: managedclusters.cluster.open-cluster-management.io
   namespace:
     - apiVersion: v1
       kind: Namespace
@@ -394,6 +399,73 @@ objects:
         ports:
           - name: webhook
             port: 9443
+  certificates:
+    - apiVersion: cert-manager.io/v1
+      kind: Issuer
+      metadata:
+        name: cluster-manager-self-signed
+        namespace: open-cluster-management-hub
+      spec:
+        selfSigned: {}
+    - apiVersion: cert-manager.io/v1
+      kind: Certificate
+      metadata:
+        name: cluster-manager-ca
+        namespace: open-cluster-management-hub
+      spec:
+        isCA: true
+        commonName: cluster-manager-ca
+        secretName: cluster-manager-ca
+        duration: 87600h
+        privateKey:
+          rotationPolicy: Never
+        issuerRef:
+          kind: Issuer
+          name: cluster-manager-self-signed
+    - apiVersion: cert-manager.io/v1
+      kind: Issuer
+      metadata:
+        name: cluster-manager-ca
+        namespace: open-cluster-management-hub
+      spec:
+        ca:
+          secretName: cluster-manager-ca
+    - apiVersion: cert-manager.io/v1
+      kind: Certificate
+      metadata:
+        name: registration-webhook-serving-cert
+        namespace: open-cluster-management-hub
+      spec:
+        secretName: registration-webhook-serving-cert
+        dnsNames:
+          - cluster-manager-registration-webhook.open-cluster-management-hub.svc
+        usages:
+          - digital signature
+          - key encipherment
+          - server auth
+        privateKey:
+          rotationPolicy: Always
+        issuerRef:
+          kind: Issuer
+          name: cluster-manager-ca
+    - apiVersion: cert-manager.io/v1
+      kind: Certificate
+      metadata:
+        name: work-webhook-serving-cert
+        namespace: open-cluster-management-hub
+      spec:
+        secretName: work-webhook-serving-cert
+        dnsNames:
+          - cluster-manager-work-webhook.open-cluster-management-hub.svc
+        usages:
+          - digital signature
+          - key encipherment
+          - server auth
+        privateKey:
+          rotationPolicy: Always
+        issuerRef:
+          kind: Issuer
+          name: cluster-manager-ca
   deployments:
     - apiVersion: apps/v1
       kind: Deployment

@@ -12,13 +12,21 @@ object:
     workConfiguration: {workDriver: kube}
 lookups:
   masters: []
-  ca-bundle-configmap: {data: {ca-bundle.crt: not-a-real-certificate}}
-  registration-webhook-serving-cert: &certificate {data: {tls.crt: bm90LWEtcmVhbC1vbmU=}}
+  registration-webhook-serving-cert: &certificate {data: {ca.crt: bm90LWEtcmVhbC1vbmU=}}
   work-webhook-serving-cert: *certificate
-  managedclusters: &crd {kind: CustomResourceDefinition}
-  placements: *crd
-  manifestworks: *crd
-  clustermanagementaddons: *crd
+  crds:
+    output: |
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata: {name: managedclusters.cluster.open-cluster-management.io}
 resources:
+  crds:
+    status: {conditions: [{type: Established, status: "True"}]}
   namespace:
     status: {phase: Active}
+  certificates:
+    - &ready {status: {conditions: [{type: Ready, status: "True"}]}}
+    - *ready
+    - *ready
+    - *ready
+    - *ready

@@ -1,11 +1,11 @@
 phase: Gated
 reason: PreconditionsNotMet
-message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD managedclusters\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD placements\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD manifestwo…)"
+message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"HubResourceApplyFailed\", \"what\": \"Secret external-hub-kubeconfig with the key kubeconfig\"}, {\"reason\": \"WebhookApplyFailed\", \"what\": \"spec.deployOption.hosted.registrationWebhookConfigura…)"
 conditions:
   - type: Applied
     status: "False"
-    reason: CRDApplyFailed
-    message: waiting for the hub's CRD managedclusters, the hub's CRD placements, the hub's CRD manifestworks, the hub's CRD clustermanagementaddons, Secret registration-webhook-serving-cert, Secret work-webhook-serving-cert, ConfigMap ca-bundle-configmap with ca-bundle.crt
+    reason: HubResourceApplyFailed
+    message: waiting for Secret external-hub-kubeconfig with the key kubeconfig, spec.deployOption.hosted.registrationWebhookConfiguration, spec.deployOption.hosted.workWebhookConfiguration
   - type: ValidFeatureGates
     status: "True"
     reason: FeatureGatesAllValid
@@ -29,8 +29,8 @@ conditions:
   - type: Available
     status: "False"
     reason: PreconditionsNotMet
-    message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD managedclusters\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD placements\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD manifestwo…)"
+    message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"HubResourceApplyFailed\", \"what\": \"Secret external-hub-kubeconfig with the key kubeconfig\"}, {\"reason\": \"WebhookApplyFailed\", \"what\": \"spec.deployOption.hosted.registrationWebhookConfigura…)"
   - type: Ready
     status: "False"
     reason: PreconditionsNotMet
-    message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD managedclusters\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD placements\"}, {\"reason\": \"CRDApplyFailed\", \"what\": \"the hub's CRD manifestwo…)"
+    message: "preconditions are not met: not vars.missing (expected `not vars.missing` to be true, but vars.missing is [{\"reason\": \"HubResourceApplyFailed\", \"what\": \"Secret external-hub-kubeconfig with the key kubeconfig\"}, {\"reason\": \"WebhookApplyFailed\", \"what\": \"spec.deployOption.hosted.registrationWebhookConfigura…)"

@@ -1,10 +1,11 @@
-object: ../sample.yaml
+# Hosted mode, with neither the hub's kubeconfig nor the webhooks' addresses.
+object:
+  apiVersion: operator.open-cluster-management.io/v1
+  kind: ClusterManager
+  metadata: {name: cluster-manager}
+  spec:
+    deployOption: {mode: Hosted}
 lookups:
-  masters: []
-  ca-bundle-configmap: null
   registration-webhook-serving-cert: null
   work-webhook-serving-cert: null
-  managedclusters: null
-  placements: null
-  manifestworks: null
-  clustermanagementaddons: null
+  external-hub-kubeconfig: null
