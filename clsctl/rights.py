@@ -43,6 +43,7 @@ def rights_of(settings: Settings, *, worker: bool, starter: bool) -> list[Right]
         *rule(GROUP, "controllerconfigs", "patch"),
         *rule(GROUP, "controllerconfigs/status", "update"),
         *rule(GROUP, "controllerinstances", "update patch delete"),
+        *rule("", "secrets", "update delete", only_for="teardowns and Helm's delete hooks"),
         *rule("", "events", "create", only_for="Events about rollouts"),
         *rule("apps", "controllerrevisions", "create patch delete"),
     ]

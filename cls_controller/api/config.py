@@ -104,6 +104,8 @@ class Resource(Written):
     """A template for the name of one of `targets`, or `home`. Unset: the config's `target`."""
     when: list[Rule] = []
     """Rules over the subject. While one fails, the resource is unwanted and its objects are pruned."""
+    run_at: Literal["deletion"] | None = None
+    """`deletion`: not applied while the subject lives, but run once when it is deleted, before anything else goes."""
     depends_on: list[str] = []
     """Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts as ready."""
     ready_when: list[ObjectRule] = []

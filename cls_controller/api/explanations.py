@@ -26,7 +26,7 @@ class Delivered(Model):
 class ResourceState(Model):
     name: str
     readiness: str
-    """ready, pending, failed, unknown, absent (nothing was delivered) or dropped (the config no longer has it)."""
+    """ready, pending, failed, unknown, absent (not delivered), kept (for deletion) or dropped (from the config)."""
     assumed: bool = False
     """Ready without evidence. The message says why."""
     message: str = ""

@@ -9,6 +9,7 @@ from cls_controller.api.draws import Draws
 from cls_controller.api.inventory import Entry, Version
 from cls_controller.api.refs import InstanceRef, Locator, Organization, SubjectRef
 from cls_controller.api.reports import Condition
+from cls_controller.api.runs import KeptTeardown, Run
 
 MAX_CHANGES = 10
 
@@ -52,7 +53,7 @@ class InstanceSpec(Model):
     pause_reason: str = ""
     """Why."""
     rerun: dict[str, str] = {}
-    """By resource: any new text here starts a new version."""
+    """By resource: any new text here starts a new version, or a failed hook or teardown again."""
     abandon: bool = False
     """End a blocked deletion, leaving the objects. It is cleared once read."""
     reconcile: bool = False
@@ -194,6 +195,12 @@ class InstanceStatus(Model):
     """What has been delivered, in order."""
     versions: dict[str, Version] = {}
     """The latest version of each versioned resource."""
+    hooks: dict[str, Run] = {}
+    """By resource that has Helm's hooks, how far its install or its last upgrade has come."""
+    teardown: KeptTeardown | None = None
+    """Where the documents that run at deletion are kept."""
+    teardown_runs: dict[str, Run] = {}
+    """By resource, how far they have come."""
     successors: list[str] = []
     """The resources that have changed since pruning last began, and were not ready at once."""
     draws: Draws | None = None

@@ -80,6 +80,8 @@ class Tracked(Frozen):
     """For a dropped object, the resources that must be ready before it is pruned."""
     pinned: bool = False
     """A Namespace or CRD that holds something we must not delete."""
+    kept: bool = False
+    """It has `helm.sh/resource-policy: keep`, and so is retained."""
     contest: Contest | None = None
     """Recent repairs of drift, by which a fight with another manager is known."""
     ceded: list[str] = []
@@ -114,6 +116,10 @@ class Entry(Frozen):
     """Empty for objects that no resource has claimed, such as the original controller's."""
     version: int = 0
     """0 for objects that are updated in place."""
+    hook: str = ""
+    """For a hook or an object of the teardown, which is a unit of its own: a digest of its name."""
+    step: str = ""
+    """The id of the step for which that object was last applied."""
     target: Json = {}
     """The target's rendered address; empty for the home cluster."""
     revision: str = ""
@@ -127,7 +133,7 @@ class Entry(Frozen):
     gaps: list[int] = []
     """Beside Jobs or Pods, which are a unit of their own: their positions among the resource's documents."""
     running: bool = False
-    """A version that can finish and has not."""
+    """A version or a step that can finish and has not."""
     receipt: Receipt
     """What the target needs in order to find the objects again."""
 

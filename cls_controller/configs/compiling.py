@@ -23,6 +23,7 @@ from cls_controller.configs.program import (
     Reader,
     ResourceProgram,
 )
+from cls_controller.configs.teardowns import teardown_problems
 from cls_controller.configs.waves import wave_problems
 from cls_controller.rules import CompiledRule, Path, compile_rule
 from cls_controller.templates import engine, limits, looks_like_go
@@ -108,6 +109,7 @@ class _Compiler:
         )
         self._stop_at_problems()
 
+        self.problems += teardown_problems(resources)
         early: dict[FieldPath, Reader | None] = {
             ("preconditions", index): rule for index, (_, rule) in enumerate(gates)
         }

@@ -64,7 +64,9 @@ def _standing(revision: str, staging: Staging, instance: Instance) -> Standing:
 def can_try(instance: Instance, staging: Staging) -> bool:
     """Whether it has any of the resources that the edit changes."""
     entries = instance.status.inventory
-    return not staging.tried_by or any(entry.wanted and entry.resource in staging.tried_by for entry in entries)
+    kept = instance.status.teardown.resources if instance.status.teardown else []
+    has = {*(entry.resource for entry in entries if entry.wanted), *instance.status.hooks, *kept}
+    return not staging.tried_by or not has.isdisjoint(staging.tried_by)
 
 
 def is_out_of_play(instance: Instance, staging: Staging) -> bool:

@@ -11,7 +11,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.config import Management
 from cls_controller.api.instance import Instance, InstanceStatus
 from cls_controller.api.inventory import EVERY_RESOURCE, MAX_SUCCESSOR_BYTES, Entry, Inputs, ObjectKey, Receipt, Tracked
-from cls_controller.objects.manifests import holds, holds_others
+from cls_controller.objects.manifests import holds, holds_others, is_kept
 from cls_controller.objects.stages import Stage, stage_of
 
 Leaving = Callable[[Tracked], bool]
@@ -54,7 +54,7 @@ class Inventory:
     def current(self, resource: str) -> list[Entry]:
         """The units that `resources.<name>` shows: the one that is updated in place, then the latest version."""
         version = self._status.versions.get(resource)
-        units = [each for each in self.of(resource) if each.wanted]
+        units = [each for each in self.of(resource) if each.wanted and not each.hook]
         numbers = (0, version.number) if version else (0,)
         return [unit for number in numbers for unit in [each for each in units if each.version == number][:1]]
 
@@ -118,7 +118,10 @@ class Inventory:
                 keys = {tracked.key for tracked in fresh.receipt.objects}
                 left = [each for each in _dropped(entry).receipt.objects if each.key not in keys]
                 result.append(fresh.holding([*fresh.receipt.objects, *left]))
-            elif entry.resource != fresh.resource or bool(entry.version) != bool(fresh.version):
+            elif entry.resource != fresh.resource or (bool(entry.version), entry.hook) != (
+                bool(fresh.version),
+                fresh.hook,
+            ):
                 result.append(entry)
             elif 0 < entry.version < fresh.version:
                 result.append(_changed(entry, lambda _: True, seen=None))
@@ -161,6 +164,12 @@ class Inventory:
 
     def note_finished(self, unit: Entry) -> None:
         self._edit(unit, lambda entry: entry.model_copy(update={"running": False}))
+
+    def note_step(self, unit: Entry, step: str, *, running: bool = False) -> None:
+        self._edit(unit, lambda entry: entry.model_copy(update={"step": step, "running": running}))
+
+    def own(self, unit: Entry) -> None:
+        self._edit(unit, lambda entry: entry.model_copy(update={"ownership": "owned"}))
 
     def note_inputs(self, unit: Entry, inputs: Inputs) -> None:
         self._edit(unit, lambda entry: entry.model_copy(update={"inputs": inputs}))
@@ -263,9 +272,10 @@ class Inventory:
 
 
 def same_unit(one: Entry, other: Entry) -> bool:
-    return (one.resource, one.version, one.target, one.receipt.cluster) == (
+    return (one.resource, one.version, one.hook, one.target, one.receipt.cluster) == (
         other.resource,
         other.version,
+        other.hook,
         other.target,
         other.receipt.cluster,
     )
@@ -276,7 +286,16 @@ def claims(entry: Entry) -> set[object]:
 
 
 def may_delete(entry: Entry, tracked: Tracked) -> bool:
-    return entry.ownership == "owned" and tracked.origin == "created" and not tracked.pinned
+    return entry.ownership == "owned" and tracked.origin == "created" and not (tracked.pinned or tracked.kept)
+
+
+def noting_kept(receipt: Receipt, documents: Sequence[Json]) -> Receipt:
+    """For a receipt that a target has just prepared from these documents."""
+    objects = [
+        each if each.kept == is_kept(document) else each.model_copy(update={"kept": not each.kept})
+        for each, document in zip(receipt.objects, documents, strict=True)
+    ]
+    return receipt.model_copy(update={"objects": objects})
 
 
 def _identities(entry: Entry, tracked: Tracked) -> Iterator[object]:
@@ -303,4 +322,5 @@ def _changed(entry: Entry, chosen: Leaving, **changes: object) -> Entry:
 
 def resources_of(instance: Instance) -> list[str]:
     """Those of which it has a record. The empty name stands for objects that no resource has claimed."""
-    return list(dict.fromkeys([*(entry.resource for entry in instance.status.inventory), *instance.status.versions]))
+    status = instance.status
+    return list(dict.fromkeys([*(entry.resource for entry in status.inventory), *status.versions, *status.hooks]))

@@ -13,7 +13,7 @@ from cls_controller.api.inventory import ObjectKey, Origin
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import OwnedByAnother, Owner
-from cls_controller.objects.manifests import stores_data
+from cls_controller.objects.manifests import is_kept, stores_data
 
 CONTROLLER = f"{GROUP}/controller"
 CONFIG = f"{GROUP}/config"
@@ -55,6 +55,8 @@ def with_owner_reference(manifest: Json, owner: Owner) -> Json:
     """Where that is legal. Never on what stores data: the garbage collector would delete it without asking."""
     metadata = manifest["metadata"]
     if not owner.reference or owner.namespace not in ("", metadata.get("namespace")) or stores_data(manifest):
+        return manifest
+    if is_kept(manifest):
         return manifest
     written = metadata.get("ownerReferences") or []
     if not isinstance(written, list) or any(dig(each, "uid") == owner.reference["uid"] for each in written):
@@ -144,7 +146,7 @@ def is_proven(body: Json, owner: Owner, uid: str) -> bool:
 
 
 def is_deletable(body: Json, owner: Owner) -> bool:
-    return origin_of(body, owner) == "created" and SHARED not in labels_of(body)
+    return origin_of(body, owner) == "created" and SHARED not in labels_of(body) and not is_kept(body)
 
 
 def other_owner(body: Json, owner: Owner) -> str | None:

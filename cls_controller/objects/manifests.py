@@ -8,6 +8,7 @@ from cls_controller.api.config import Management
 from cls_controller.api.errors import TextError
 from cls_controller.api.inventory import MAX_OBJECTS, ObjectKey, group_of
 
+KEEP = "helm.sh/resource-policy"
 _RUN_ONCE = {("batch", "Job"), ("", "Pod")}
 NAMESPACE = ("", "Namespace")
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
@@ -64,6 +65,11 @@ def runs_once(kind: tuple[str, str]) -> bool:
 
 def is_versioned(management: Management, manifest: Json) -> bool:
     return management.update_strategy == "versioned" or runs_once(kind_of(manifest))
+
+
+def is_kept(body: Json) -> bool:
+    """Helm's way of saying `ownership: retained` for one object."""
+    return str(dig(body, "metadata", "annotations", KEEP)).strip().lower() == "keep"
 
 
 def holds_others(kind: tuple[str, str]) -> bool:

@@ -6,8 +6,8 @@ from cls_controller.api.base import whole_seconds
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Instance, InstanceSpec, Phase
 from cls_controller.api.passes import Inbox
-from cls_controller.api.reasons import Reason
 from cls_controller.objects.fields import TERMINATING
+from cls_controller.outcomes.phases import BLOCKED
 
 
 def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
@@ -17,7 +17,7 @@ def take_in(instance: Instance, inbox: Inbox, now: datetime) -> None:
         if each.command in ("pause", "resume"):
             spec.paused = each.command == "pause"
             spec.pause_reason = each.reason if spec.paused else ""
-        elif each.command == "rerun" and each.resource in status.versions:
+        elif each.command == "rerun" and each.resource in (*status.versions, *unfinished_runs(instance)):
             spec.rerun = {**spec.rerun, each.resource: each.id}
         elif each.command == "abandon":
             spec.abandon = True
@@ -43,7 +43,13 @@ def is_blocked(instance: Instance) -> bool:
         # A cancellation overwrites the reason, so look at the objects to see whether a deletion is stuck.
         lingering = any(each.seen == TERMINATING for entry in status.inventory for each in entry.receipt.objects)
         return bool(status.awaiting or status.deleted_at or lingering)
-    return status.phase == Phase.AWAITING_APPROVAL or status.reason in (Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED)
+    return status.phase == Phase.AWAITING_APPROVAL or status.reason in BLOCKED
+
+
+def unfinished_runs(instance: Instance) -> list[str]:
+    """The resources whose hooks or teardown `rerun` can start again."""
+    runs = [*instance.status.hooks.items(), *instance.status.teardown_runs.items()]
+    return [name for name, run in runs if run.events]
 
 
 def requests_digest(spec: InstanceSpec) -> str:

@@ -22,6 +22,8 @@ STOPPED = frozenset({Phase.GATED, Phase.SKIPPED})
 HEALTHY = STOPPED | {Phase.READY}
 TIMED = frozenset({Phase.PROGRESSING, Phase.RETRYING})
 ERRORS = frozenset({Phase.RETRYING, Phase.FAILED})
+BLOCKED = frozenset({Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED, Reason.TEARDOWN_RUNNING, Reason.TEARDOWN_FAILED})
+"""The waits that `abandon` ends."""
 
 
 def shorten(text: str, limit: int = MAX_MESSAGE) -> str:
@@ -89,11 +91,7 @@ def unsettled_since(
 ) -> datetime | None:
     """When the timeout began to count, or None if it does not."""
     # A blocked deletion waits for a person, and a running version has a deadline of its own.
-    if outcome.phase not in TIMED or outcome.reason in (
-        Reason.DELETION_BLOCKED,
-        Reason.TARGET_CHANGED,
-        Reason.WAITING_FOR_COMPLETION,
-    ):
+    if outcome.phase not in TIMED or outcome.reason in (*BLOCKED, Reason.WAITING_FOR_COMPLETION):
         return None
     same_input = (status.generation, status.revision) == (generation, revision)
     return status.unsettled_since if same_input and status.unsettled_since else whole_seconds(now)

@@ -68,7 +68,7 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
     preview = Preview(
         differences=[
             difference_of(each, marker, held=deselected or str(each.key) in braked, knows_old_secrets=knows_old_secrets)
-            for each in dry.targets.changes
+            for each in dry.changes
         ],
         waiting={name: scrub(str(wait)) for name, wait in context.waiting.items()} if context else {},
         error=message if failed else "",
@@ -83,7 +83,7 @@ async def dry_pass(real: World, instance: Instance, config: Config | None, inbox
 
 async def _learn_old_secrets(context: Context, instance: Instance, dry: DryWorld) -> bool:
     """Learn the secrets in the objects that the pass would overwrite. Returns whether all are known."""
-    replaced = [each.before for each in dry.targets.changes if each.before and each.after]
+    replaced = [each.before for each in dry.changes if each.before and each.after]
     if not replaced:
         return True
     known = await learn_as_applied(context, instance)

@@ -8,15 +8,20 @@ from cls_controller.api.base import Json
 from cls_controller.api.config import Config
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey, Receipt
+from cls_controller.api.previews import Action
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.reports import Report
+from cls_controller.api.runs import Plan
 from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
 from cls_controller.api.targets import Change, Observed, Owner, Previewed, Removal, Target, Targets, Unit
 from cls_controller.api.triggers import Trigger
 from cls_controller.objects import labels
+from cls_controller.objects.kinds import locate
 from cls_controller.objects.manifests import holds_others
 from cls_controller.reconcile.memo import Memo
-from cls_controller.reconcile.runtime import ConfigSource, InstanceStore, World
+from cls_controller.reconcile.runtime import ConfigSource, InstanceStore, TeardownStore, World
+
+_LATER = "in the teardown, which runs only at deletion"
 
 
 class DryInstances:
@@ -54,6 +59,44 @@ class DryInstances:
 
     async def delete(self, instance: Instance) -> None:
         self.deleted |= instance.ref == self.instance.ref
+
+
+class DryTeardowns:
+    """Reads from `real`, and writes to memory."""
+
+    def __init__(self, real: TeardownStore | None = None) -> None:
+        self._real = real
+        self._before = Plan()
+        self.plan: Plan | None = None
+        """As the pass would store it, if it would store anything."""
+
+    async def get(self, name: str) -> Plan | None:
+        stored = await self._real.get(name) if self._real else None
+        self._before = stored or self._before
+        return self.plan or stored
+
+    async def save(self, name: str, ref: InstanceRef, plan: Plan) -> None:
+        self.plan = plan
+
+    async def delete(self, name: str) -> None: ...
+
+    @property
+    def changes(self) -> list[Change]:
+        if self.plan is None:
+            return []
+        before, after = _documents_of(self._before), _documents_of(self.plan)
+        actions: dict[tuple[bool, bool], Action] = {(False, True): "create", (True, False): "delete"}
+        return [
+            Change(
+                actions.get((key in before, key in after), "change"), key, before.get(key), after.get(key), note=_LATER
+            )
+            for key in {**before, **after}
+            if before.get(key) != after.get(key)
+        ]
+
+
+def _documents_of(plan: Plan) -> dict[ObjectKey, Json]:
+    return {locate(each, part.documents, part.namespace).key: each for part in plan.parts for each in part.documents}
 
 
 @dataclass
@@ -161,8 +204,13 @@ class DryWorld(World):
     """Serves one pass of one instance."""
 
     instances: DryInstances
+    teardowns: DryTeardowns
     targets: DryTargets
     subjects_seen: list[Present]
+
+    @property
+    def changes(self) -> list[Change]:
+        return [*self.targets.changes, *self.teardowns.changes]
 
 
 def dry_world(real: World, instance: Instance, config: Config | None) -> DryWorld:
@@ -173,6 +221,7 @@ def dry_world(real: World, instance: Instance, config: Config | None) -> DryWorl
         revisions=real.revisions,
         instances=DryInstances(instance, real.instances),
         keys=real.keys,
+        teardowns=DryTeardowns(real.teardowns),
         subjects={name: DrySubjects(kind, seen) for name, kind in real.subjects.items()},
         targets=DryTargets(real.targets),
         lookups=real.lookups,

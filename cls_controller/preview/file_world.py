@@ -14,16 +14,18 @@ from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Receipt, Tracked
 from cls_controller.api.passes import Pass
 from cls_controller.api.refs import InstanceRef, SubjectRef
+from cls_controller.api.runs import Plan
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Answer, Inherited, Live, Observed, Owner, Query, Unit
 from cls_controller.configs.program import LookupProgram, Program
 from cls_controller.configs.rendering import LiveObjects
 from cls_controller.objects.fields import normalized
+from cls_controller.objects.hooks import without_hooks
 from cls_controller.objects.kinds import expects_status, locate
 from cls_controller.outcomes.phases import message_of
 from cls_controller.preview.driver import run_pass
-from cls_controller.preview.dry_world import DryInstances, DrySubjects
+from cls_controller.preview.dry_world import DryInstances, DrySubjects, DryTeardowns
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.evaluate import pass_gates
 from cls_controller.reconcile.memo import Memo
@@ -141,7 +143,11 @@ async def render_templates(
 
     def collect(resource: str, documents: list[Json]) -> list[Json]:
         manifests.extend(documents)
-        stored = [each | _as_stored(each, locate(each, documents, context.namespace), {}) for each in documents]
+        if any(each.name == resource and each.spec.run_at for each in program.resources):
+            context.renderer.warnings[f"resource {resource} is applied only when the subject is deleted"] = None
+            return []
+        rest = without_hooks(documents)
+        stored = [each | _as_stored(each, locate(each, documents, context.namespace), {}) for each in rest]
         return list(given.get(resource, stored))
 
     instance = Instance.new(ref)
@@ -165,7 +171,14 @@ async def first_pass(
 ) -> Json:
     """What the pass applies and reports, in the form of a case's expected file."""
     target = _Target(Instance.new(ref), given)
-    context = _context(program, subject, target, answers=answers)
+    teardowns = DryTeardowns()
+    hooks: dict[str, Json] = {}
+
+    def note_hooks(event: str, resource: str, documents: list[Json]) -> None:
+        if documents:
+            hooks.setdefault(resource, {})[event] = documents
+
+    context = _context(program, subject, target, teardowns, answers=answers, instead_of_running=note_hooks)
     state = await run_pass(context.runtime, await pass_gates(context, Pass(ref=ref, id="offline", next="render"), None))
     assessment = await assess(context, state)
     outcome, report = assessment.outcome, assessment.report
@@ -177,6 +190,8 @@ async def first_pass(
         "reason": outcome.reason,
         "message": message_of(outcome, assessment.detail),
         "objects": {name: [each[position] for position in sorted(each)] for name, each in target.applied.items()},
+        "hooks": hooks,
+        "teardown": {part.resource: part.documents for part in (teardowns.plan or Plan()).parts},
         "conditions": [] if outcome.phase == "Skipped" else conditions,
         "fields": {name: value for name, value in report.metadata.items() if name not in raw},
         "warnings": context.status.warnings,
@@ -184,13 +199,16 @@ async def first_pass(
     return {name: value for name, value in result.items() if value}
 
 
-def _context(program: Program, subject: Present, target: _Target, **hooks: Any) -> Context:
+def _context(
+    program: Program, subject: Present, target: _Target, teardowns: DryTeardowns | None = None, **hooks: Any
+) -> Context:
     world = World(
         settings=Settings.model_construct(),
         configs=_Constant(None),
         revisions=_Constant(program),
         instances=DryInstances(target.instance),
         keys=_Constant(KEY),
+        teardowns=teardowns or DryTeardowns(),
         subjects=dict.fromkeys(("cluster", "nodepool", "kubernetes"), DrySubjects(subject, [])),
         targets=target,
         lookups={},

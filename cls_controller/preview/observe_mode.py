@@ -56,7 +56,7 @@ async def preview(runtime: World, state: Pass) -> Pass:
 
 def _has_nothing_left(instance: Instance, config: Config | None, dry: DryPass) -> bool:
     """An instance that once enforced is kept, since only it knows what must be cleaned up."""
-    if instance.status.inventory or instance.status.versions:
+    if instance.status.inventory or instance.status.versions or instance.status.teardown:
         return False
     if not config or config.deleting:
         return True

@@ -12,6 +12,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import Program
 from cls_controller.objects.fields import TERMINATING
 from cls_controller.objects.secrets import Scrubber
+from cls_controller.outcomes.phases import BLOCKED
 from cls_controller.rules import CompiledRule
 from cls_controller.targets.registry import label_of
 
@@ -49,7 +50,7 @@ def as_recorded(instance: Instance, config: Config | None, program: Program | No
 def blockers(status: InstanceStatus) -> list[str]:
     lingering = [each for entry in status.inventory for each in entry.receipt.objects if each.seen == TERMINATING]
     return [
-        *([status.message] if status.reason in (Reason.DELETION_BLOCKED, Reason.TARGET_CHANGED) else []),
+        *([status.message] if status.reason in BLOCKED else []),
         *(f"{each.key} is still terminating" for each in lingering),
         *(f"the brake, which holds {each.what}" for each in status.awaiting),
     ]
@@ -100,10 +101,16 @@ def _gate(status: InstanceStatus, on_fail: str, rule: CompiledRule) -> Gate:
 def _resource(status: InstanceStatus, name: str, *, dropped: bool) -> ResourceState:
     units = delivered([entry for entry in status.inventory if entry.resource == name])
     version, about = status.versions.get(name), f"resource {name}: "
+    run = status.teardown_runs.get(name)
     if dropped:
         readiness, message = "dropped", ""
     elif status.message.startswith(about):
-        readiness, message = "failed" if status.phase == Phase.FAILED else "pending", status.message.removeprefix(about)
+        failed = status.phase == Phase.FAILED or status.reason == Reason.TEARDOWN_FAILED
+        readiness, message = "failed" if failed else "pending", status.message.removeprefix(about)
+    elif run and not run.events:
+        readiness, message = "ready", "its teardown has run"
+    elif status.teardown and name in status.teardown.resources and name not in status.hooks:
+        readiness, message = "kept", f"runs at deletion, from the Secret {status.teardown.secret}"
     elif version and version.outcome and not version.unwanted:
         readiness, message = "ready" if version.outcome == "Succeeded" else "failed", version.summary
     elif units:

@@ -14,16 +14,21 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import Inherited, OwnedByAnother
 from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects.hooks import is_hook, without_hooks
 from cls_controller.objects.inventory import claims, resources_of
 from cls_controller.objects.manifests import is_versioned
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.causes import accept_emptied, note_emptied, note_inputs
-from cls_controller.reconcile.deletion.pruning import prune
+from cls_controller.reconcile.deletion.gate import awaits_successor
+from cls_controller.reconcile.deletion.pruning import cause_of, prune
 from cls_controller.reconcile.delivery import Destination, Prepared, deliver, destination_of, intend, prepare
 from cls_controller.reconcile.live_objects import read_resource
 from cls_controller.reconcile.mixed_delivery import deliver_around
 from cls_controller.reconcile.render import learn_without_reading, wanted_manifests
 from cls_controller.reconcile.replacing import blaming_the_old
+from cls_controller.reconcile.runs.hooks import Hooks
+from cls_controller.reconcile.runs.keeping import Keeper
+from cls_controller.reconcile.runs.teardown import Teardown
 from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.places import rendered_places
 from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
@@ -54,7 +59,7 @@ async def apply(runtime: World, state: Pass) -> Pass:
         # `report` follows at once on this worker, and saves anyway. If it does not, that is like a crash.
         return context.pass_on(state.then("observe", unsaved=True))
     await context.record.save()
-    if (context.held or context.subject.held) and not context.status.inventory:
+    if (context.held or context.subject.held) and not (context.status.inventory or context.status.teardown):
         await context.record.kind.hold(context.record.instance, False)
     return context.pass_on(state)
 
@@ -69,6 +74,8 @@ class Application:
         self.looks_ahead = context.runtime.looks_ahead
         self.prepared: dict[str, Prepared] = {}
         self.claims: dict[object, str] = {}
+        self.keeper = Keeper(context)
+        self.unwanted: set[str] = set()
         self.rival: OwnedByAnother | None = None
         """Another config of this subject has one of our objects, and may be this config under its old name."""
 
@@ -80,6 +87,7 @@ class Application:
         note_emptied(context)
         await rebuild(context)
         if not context.runtime.instead_of_delivery:
+            await self.keeper.open()
             await self._prepare_independent()
         delivered = []
         try:
@@ -129,10 +137,31 @@ class Application:
         self.inventory.note_replaced(lambda entry: not self._is_old_version(entry), self.status.successors)
         self.status.successors = []
         unready = [] if self.looks_ahead else [name for name in self.resources if not self._is_ready(name)]
+        await self._run_delete_hooks(unready)
         await prune(self.context, lambda tracked: bool(tracked.dropped), unready)
         # Forget versions only after pruning, so that undoing an edit held by the brake reruns no Job.
         self.status.versions = {name: version for name, version in self.status.versions.items() if name not in gone}
+        uninstalled = {name for name in self.unwanted if not self.inventory.of(name)}
+        self.status.hooks = {name: run for name, run in self.status.hooks.items() if name not in uninstalled}
         accept_emptied(self.context)
+        await self.keeper.close(self.unwanted)
+
+    async def _run_delete_hooks(self, unready: list[str]) -> None:
+        """To prune a whole resource is to uninstall it."""
+        context, plan = self.context, self.keeper.plan
+        parts = [part for part in self.keeper.parts.values() if part.only_hooks and part.resource in self.unwanted]
+        if not (plan and parts) or context.record.spec.abandon:
+            return
+        cause = cause_of(context, unready)
+        objects = [
+            each for part in parts for entry in self.inventory.of(part.resource) for each in entry.receipt.objects
+        ]
+        if any(awaits_successor(each, cause) for each in objects):
+            problem = f"the delete hooks of {parts[0].resource} wait until what replaces it is ready"
+            raise NotYet(problem, reason=Reason.PRUNE_WAITING)
+        await Teardown(context.record, context.owner, cause, plan.order, lambda each: bool(each.dropped)).run(parts)
+        for part in parts:
+            self._drop(part.resource)
 
     async def with_brake(self, work: Callable[[], Awaitable[None]]) -> None:
         """A preview notes what the brake holds, approves it in memory, and does the work again."""
@@ -159,11 +188,18 @@ class Application:
         # An error here is raised again in the resource's turn, after the earlier ones are applied.
         with suppress(ControllerError):
             for name, resource in self.resources.items():
-                if resource.reads_live or resource.spec.depends_on or name in self.status.versions:
+                if (
+                    resource.reads_live
+                    or resource.spec.depends_on
+                    or resource.spec.run_at
+                    or name in self.status.versions
+                ):
                     continue
                 try:
                     manifests = await wanted_manifests(context, resource)
-                    if manifests and not _has_versions(resource, manifests):
+                    if any(map(is_hook, manifests)):
+                        await self._look_for_rival(resource, without_hooks(manifests))
+                    elif manifests and not _has_versions(resource, manifests):
                         note_inputs(context, resource, manifests)
                         destination = await destination_of(context, resource)
                         await self._inherit(resource, destination, manifests)
@@ -178,6 +214,11 @@ class Application:
                 if not self._awaits_rival(self.resources[name], prepared.unit.documents):
                     intend(context, prepared.entry)
 
+    async def _look_for_rival(self, resource: ResourceProgram, rest: list[Json]) -> None:
+        """Raises OwnedByAnother before an install hook can run for objects that are installed already."""
+        if rest and resource.name not in self.status.hooks:
+            await prepare(self.context, resource, await destination_of(self.context, resource), rest)
+
     async def _is_own_subject(self, subject: SubjectRef | None) -> bool:
         """Under its present UID, or under the one that it had before a restore."""
         record = self.context.record
@@ -191,23 +232,32 @@ class Application:
         """If the config is being renamed, this resource should inherit its draws and outcome, not make its own."""
         never_applied = not (self.status.draws and self.status.draws.origin) and not self.inventory.of(resource.name)
         unique = self.context.program.ingredients[resource.name].draws or _has_versions(resource, manifests)
+        unique = unique or any(map(is_hook, manifests))
         return self.rival is not None and never_applied and unique
 
     async def _deliver(self, resource: ResourceProgram) -> None:
         context, name = self.context, resource.name
-        if resource.reads_live or not context.renderer.unmet(resource.when, {}):
+        if not resource.spec.run_at and (resource.reads_live or not context.renderer.unmet(resource.when, {})):
             self._await_dependencies(resource)
         manifests = await wanted_manifests(context, resource)
         if manifests and context.runtime.instead_of_delivery:
             context.live[name] = context.runtime.instead_of_delivery(name, manifests)
             return
         note_inputs(context, resource, manifests)
+        if resource.spec.run_at:
+            await self.keeper.keep(resource, manifests)
+            self._forget_hooks(name)
+            self._drop_ordinary(name)
+            return
         if not manifests:
             self._drop(name)
             return
         if self.rival and self._awaits_rival(resource, manifests):
             raise NotYet(self.rival.problem, fix=self.rival.fix, reason=self.rival.reason)
+        if not any(map(is_hook, manifests)):
+            self._forget_hooks(name)
         if prepared := self.prepared.get(name):
+            await self.keeper.keep(resource, manifests)
             await self._deliver_in_place(resource, prepared)
             return
         destination = await destination_of(context, resource)
@@ -215,19 +265,34 @@ class Application:
         if inherited:
             # Render again: the inherited objects may carry the seeds of their random strings.
             manifests = await wanted_manifests(context, resource)
-        gaps = [index for index, each in enumerate(manifests) if is_versioned(resource.management, each)]
+        await self.keeper.keep(resource, manifests)
+        deliver_rest = partial(self._deliver_rest, resource, destination, manifests, inherited)
+        if any(map(is_hook, manifests)):
+            await Hooks(context, resource, destination.place.target, manifests).around(deliver_rest)
+        else:
+            await deliver_rest()
+
+    async def _deliver_rest(
+        self, resource: ResourceProgram, destination: Destination, manifests: list[Json], inherited: list[Inherited]
+    ) -> None:
+        """All but the hooks."""
+        context, name, rest = self.context, resource.name, without_hooks(manifests)
+        if not rest:
+            self._drop_ordinary(name)
+            return
+        gaps = [index for index, each in enumerate(rest) if is_versioned(resource.management, each)]
         if not gaps:
             self._drop_versions(name)
-            await self._deliver_in_place(resource, await prepare(context, resource, destination, manifests))
+            await self._deliver_in_place(resource, await prepare(context, resource, destination, rest))
             return
         versioned = partial(self._deliver_version, resource, destination, manifests, inherited)
-        if neighbours := [each for each in manifests if not is_versioned(resource.management, each)]:
+        if neighbours := [each for each in rest if not is_versioned(resource.management, each)]:
             prepared = await prepare(context, resource, destination, neighbours)
             entry = prepared.entry.model_copy(update={"gaps": gaps})
             self._claim(entry)
             await deliver_around(context, resource, replace(prepared, entry=entry), versioned)
         else:
-            self.inventory.drop(lambda entry: entry.resource == name and not entry.version)
+            self.inventory.drop(lambda entry: entry.resource == name and not (entry.version or entry.hook))
             await versioned()
 
     async def _deliver_version(
@@ -251,7 +316,9 @@ class Application:
         self, resource: ResourceProgram, destination: Destination, manifests: list[Json]
     ) -> list[Inherited]:
         # A Job's neighbours are recorded first, and a wait or a crash may come before the Job is adopted.
-        is_recorded = self.inventory.of(resource.name) and not _has_versions(resource, manifests)
+        is_recorded = (self.inventory.of(resource.name) or resource.name in self.status.hooks) and not _has_versions(
+            resource, manifests
+        )
         if resource.name in self.status.versions or is_recorded:
             return []
         record, kinds = self.context.record, rendered_places(manifests, self.context.namespace)
@@ -274,8 +341,18 @@ class Application:
                 raise NotYet(f"waits for the resource {name}{why}", reason=Reason.DEPENDENCY_NOT_READY)
 
     def _drop(self, name: str) -> None:
+        self.unwanted.add(name)
         self.inventory.drop(lambda entry: entry.resource == name)
         self._drop_versions(name)
+
+    def _drop_ordinary(self, name: str) -> None:
+        self.inventory.drop(lambda entry: entry.resource == name and not entry.hook)
+        self._drop_versions(name)
+
+    def _forget_hooks(self, name: str) -> None:
+        if any(entry.hook for entry in self.inventory.of(name)):
+            self.inventory.drop(lambda entry: entry.resource == name and bool(entry.hook))
+        self.status.hooks = {other: run for other, run in self.status.hooks.items() if other != name}
 
     def _drop_versions(self, name: str) -> None:
         """The outcome stays on record, so that a Job which comes back does not run again."""
@@ -319,4 +396,4 @@ class Application:
 
 
 def _has_versions(resource: ResourceProgram, manifests: Sequence[Json]) -> bool:
-    return any(is_versioned(resource.management, each) for each in manifests)
+    return any(is_versioned(resource.management, each) for each in without_hooks(manifests))

@@ -1,4 +1,4 @@
-"""The step that follows a subject's deletion. It works from the inventory, and renders nothing."""
+"""The step that follows a subject's deletion. It works from the inventory and the kept teardown, and renders nothing."""
 
 from contextlib import suppress
 
@@ -18,6 +18,7 @@ from cls_controller.reconcile.deletion.pruning import blocked_by, remove
 from cls_controller.reconcile.last_report import withdraw_report
 from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runs.teardown import recover_teardown, tear_down
 from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.places import guessed_places
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
@@ -63,10 +64,12 @@ async def _remove_all(record: Record, state: Pass) -> None:
             await reads.note_secret(entry.target)
     if state.revision and not record.spec.abandon:
         await _consult_config(record, state.revision)
-    if status.inventory and not record.instance.stored:
+    if (status.inventory or status.teardown) and not record.instance.stored:
         await _create(record, state)
     owner = Owner(record.ref, record.controller, _NO_KEY, predecessors=status.predecessors)
-    await remove(record, owner, Cause(status.ending, approved=record.spec.approved), lambda _: True)
+    cause = Cause(status.ending, approved=record.spec.approved)
+    await tear_down(record, owner, cause)
+    await remove(record, owner, cause, lambda _: True)
 
 
 async def _consult_config(record: Record, revision: str) -> None:
@@ -74,6 +77,8 @@ async def _consult_config(record: Record, revision: str) -> None:
     program = await record.runtime.revisions.program(revision)
     record.inventory.follow_policies({resource.name: resource.management for resource in program.resources})
     may_be_lost = await _may_be_lost(record)
+    if may_be_lost:
+        await recover_teardown(record)
     for resource in program.resources if may_be_lost or not record.spec.locator else ():
         address = program.fixed_address(resource, record.ref.namespace)
         # Search a remote target only if no whole pass has: it may no longer be reachable.

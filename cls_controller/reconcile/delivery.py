@@ -9,7 +9,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects import labels
-from cls_controller.objects.inventory import Inventory
+from cls_controller.objects.inventory import Inventory, noting_kept
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.live_objects import take_in_reading
@@ -69,7 +69,7 @@ async def _follow_identity(context: Context, target: Target, address: Json, clus
 
 
 def entry_for(context: Context, resource: ResourceProgram, destination: Destination, version: int) -> Entry:
-    units = context.record.inventory.of(resource.name)
+    units = [each for each in context.record.inventory.of(resource.name) if not each.hook]
     earlier = [each for each in units if bool(each.version) == bool(version)] or units
     update = {
         "resource": resource.name,
@@ -93,8 +93,10 @@ async def prepare(
     """Only reads."""
     entry = entry_for(context, resource, destination, version)
     last = context.record.inventory.find(entry)
-    # An owner reference cannot point to another cluster.
-    owner = replace(context.owner, reference=None) if entry.target else context.owner
+    # An owner reference cannot point to another cluster. And with one, a deletion of the subject in the foreground
+    # would take the object before the teardown has run.
+    has_teardown = context.status.teardown or any(each.spec.run_at for each in context.program.resources)
+    owner = replace(context.owner, reference=None) if entry.target or has_teardown else context.owner
     if context.program.ingredients[resource.name].draws and resource.management.ownership != "shared":
         manifests = with_draws_noted(manifests, context.record.instance, context.key)
     unit = Unit(owner, manifests, context.namespace, resource.management)
@@ -111,6 +113,7 @@ async def prepare(
             if error.reason != Reason.KIND_MISSING or version or misleads or len(others) in (0, len(unit.documents)):
                 raise
             unit, wait = replace(unit, documents=others), wait or error
+    observed = replace(observed, receipt=noting_kept(observed.receipt, unit.documents))
     return Prepared(destination.target, unit, entry.model_copy(update={"receipt": observed.receipt}), observed, wait)
 
 
@@ -172,7 +175,8 @@ async def deliver(context: Context, resource: ResourceProgram, prepared: Prepare
 async def _make_way(context: Context, prepared: Prepared, refusal: Immutable) -> Prepared:
     """Delete an object that cannot be changed, if the gate allows it."""
     key, live = refusal.key, prepared.observed.live.get(refusal.key)
-    if not (live and labels.is_deletable(live.body, context.owner)):
+    kept = any(each.kept for each in prepared.entry.wanted if each.key == key)
+    if kept or not (live and labels.is_deletable(live.body, context.owner)):
         refusal.fix = "it is not ours to delete, so undo the change or delete it yourself"
         raise refusal
     context.record.inventory.drop_objects(prepared.entry, [key])

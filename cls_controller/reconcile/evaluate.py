@@ -124,7 +124,7 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
     await record.kind.hold(record.instance, False)
     if not is_undecided(config):
         await withdraw_report(record, reading)
-    if not status.inventory and not (status.report and is_undecided(config)):
+    if not (status.inventory or status.teardown) and not (status.report and is_undecided(config)):
         await record.end()
         return state.then(None, outcome=_NO_CONFIG, settled=True)
     return await record.conclude(state, _NO_CONFIG)
@@ -217,7 +217,7 @@ async def _deselect(record: Record, config: Config, state: Pass) -> Pass:
     same_selector = (config.status.revision, config.status.completed_revision)
     by_edit = (status.revision or status.applied_revision) not in same_selector
     by_edit = by_edit or await is_lost(record.runtime, config, config.status.completed_revision)
-    if status.inventory and by_edit and not is_approved(record.instance):
+    if (status.inventory or status.teardown) and by_edit and not is_approved(record.instance):
         status.absence = status.absence or Absence(
             id=record.ref.subject.id, since=whole_seconds(utc_now()), by_edit=True
         )

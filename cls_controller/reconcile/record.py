@@ -50,7 +50,11 @@ class Record:
         """Delete the instance. Its last phase is stored first, or the starter would restore it as lost."""
         if self.instance.stored:
             self.status.phase = Phase.DELETED
+            if kept := self.status.teardown:
+                self.status.teardown = kept.model_copy(update={"over": True})
             await self.save()
+            if kept:
+                await self.runtime.teardowns.delete(kept.secret)
             await self.runtime.instances.delete(self.instance)
 
     async def save_outcome(self, outcome: Outcome, detail: str) -> None:

@@ -16,6 +16,7 @@ from cls_controller.api.lookups import LookupSource
 from cls_controller.api.passes import Hint
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
+from cls_controller.api.runs import Event, Plan
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import SubjectKind
 from cls_controller.api.targets import Targets
@@ -61,6 +62,12 @@ class InstanceStore(Protocol):
     ) -> list[Instance]: ...
 
 
+class TeardownStore(Protocol):
+    async def get(self, name: str) -> Plan | None: ...
+    async def save(self, name: str, ref: InstanceRef, plan: Plan) -> None: ...
+    async def delete(self, name: str) -> None: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class World:
     """What a pass needs. Only previews set the fields that have a default."""
@@ -70,6 +77,7 @@ class World:
     revisions: RevisionSource
     instances: InstanceStore
     keys: KeySource
+    teardowns: TeardownStore
     subjects: Mapping[str, SubjectKind]
     targets: Targets
     lookups: Mapping[str, LookupSource]
@@ -81,6 +89,8 @@ class World:
     """`apply` goes on past waits and the brake, so that a diff shows the deletions behind them."""
     instead_of_delivery: Callable[[str, list[Json]], list[Json]] | None = None
     """Takes a resource's name and manifests, and returns the objects that later templates see."""
+    instead_of_running: Callable[[Event, str, list[Json]], None] | None = None
+    """Takes a resource's name and its hooks for an event, which then count as having succeeded."""
 
     def subject_kind(self, kind: str) -> SubjectKind:
         """Any kind but the backend's is a Kubernetes one."""
@@ -110,6 +120,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
     from cls_controller.store.histories import Histories
     from cls_controller.store.instances import Instances
     from cls_controller.store.key import KeyStore
+    from cls_controller.store.teardowns import Teardowns
     from cls_controller.subjects.registry import SUBJECT_SOURCES
     from cls_controller.targets.kubernetes.target import KubernetesTarget
     from cls_controller.targets.pool import TargetPool
@@ -131,6 +142,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
             histories=Histories(home, namespace),
             instances=instances,
             keys=KeyStore(home, namespace, instances),
+            teardowns=Teardowns(home, namespace),
             subjects=subjects,
             targets=targets,
             lookups=lookups,

@@ -9,6 +9,7 @@ from cls_controller.api.inventory import ObjectKey, Version, VersionCause, key_o
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Inherited, Observed
 from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects.hooks import without_hooks
 from cls_controller.objects.manifests import is_versioned, runs_once
 from cls_controller.objects.recognizing import PROBES, latest_alike
 from cls_controller.reconcile import versions
@@ -41,8 +42,9 @@ class Versioned:
                     if entry.version == self._version.number:
                         self.inventory.want_again(entry)
             self._update(unwanted=False)
-            if self._version.digest == self._digest_of(manifests):
-                # It began when all of the resource's objects were versioned, and nothing has changed since.
+            with_hooks = versions.inputs_of(self.resource.management, manifests)
+            if self._version.digest in (self._digest_of(manifests), self._digest_of(with_hooks)):
+                # It began when all of the resource's objects, or its hooks, were versioned. Nothing has changed since.
                 self._update(digest=self._digest(manifests))
             observed = await self._read()
         forced = False
@@ -119,13 +121,13 @@ class Versioned:
         return self.context.renderer.manifests(self.resource, self.earlier, version)
 
     def _digest(self, manifests: list[Json]) -> str:
-        return self._digest_of(versions.inputs_of(self.resource.management, manifests))
+        return self._digest_of(versions.inputs_of(self.resource.management, without_hooks(manifests)))
 
     def _digest_of(self, manifests: list[Json]) -> str:
         return self.context.owner.key.digest([self.destination.place.target, manifests])
 
     def _own(self, manifests: list[Json]) -> list[Json]:
-        return [each for each in manifests if is_versioned(self.resource.management, each)]
+        return [each for each in without_hooks(manifests) if is_versioned(self.resource.management, each)]
 
     def _begin(self, version: Version) -> list[Json]:
         manifests = self._render(version)

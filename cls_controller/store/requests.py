@@ -7,7 +7,7 @@ from cls_controller.api.config import PAUSE_REASON, RESUME_REASON, Config
 from cls_controller.api.errors import PermanentError
 from cls_controller.api.instance import Instance, Phase
 from cls_controller.kube.client import MERGE, ApiError, KubeClient
-from cls_controller.outcomes.commands import is_blocked
+from cls_controller.outcomes.commands import is_blocked, unfinished_runs
 from cls_controller.store.configs import CONFIGS
 from cls_controller.store.instances import INSTANCES
 
@@ -26,7 +26,8 @@ async def set_paused(home: KubeClient, what: Instance | Config, paused: bool, re
 
 
 async def ask_for_rerun(home: KubeClient, instance: Instance, resource: str) -> None:
-    versioned = sorted(name for name, version in instance.status.versions.items() if not version.unwanted)
+    versions = {} if instance.status.phase == Phase.DELETING else instance.status.versions
+    versioned = sorted({*(name for name, each in versions.items() if not each.unwanted), *unfinished_runs(instance)})
     if resource not in versioned:
         fix = (
             f"choose from: {', '.join(versioned)}" if versioned else "only Jobs, Pods and versioned resources have any"

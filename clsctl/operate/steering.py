@@ -53,7 +53,7 @@ async def reconcile(runtime: Runtime, choice: Choice) -> None:
 async def rerun(runtime: Runtime, choice: Choice, resource: str) -> None:
     [instance] = await choice.instances(runtime)
     phase = instance.status.phase
-    if phase in (Phase.DELETING, Phase.ORPHANED):
+    if phase == Phase.ORPHANED or (phase == Phase.DELETING and not instance.status.teardown_runs):
         raise PermanentError(f"{title(instance)} is {phase}, so nothing can run again", fix="see `clsctl explain`")
     await requests.ask_for_rerun(runtime.home, instance, resource)
     tell(f"asked for a new version of {resource} in {title(instance)}")

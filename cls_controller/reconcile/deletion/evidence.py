@@ -42,7 +42,7 @@ def judge(
         return Verdict.CLEAN_UP
     # Without a config there is no finalizer, so a deletion cannot be seen. The gate still holds what has data.
     unguarded = status.phase == Phase.ORPHANED or status.ending in ("missing", "orphaned")
-    if instance.spec.locator and instance.stored and (unguarded or not status.inventory):
+    if instance.spec.locator and instance.stored and (unguarded or not (status.inventory or status.teardown)):
         return Verdict.CLEAN_UP
     if instance.stored:
         return Verdict.MARK_ABSENT

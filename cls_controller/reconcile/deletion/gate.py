@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from cls_controller.api.base import Json, dig
+from cls_controller.api.config import PrunePolicy
 from cls_controller.api.digests import digest
 from cls_controller.api.instance import Ending
-from cls_controller.api.inventory import EVERY_RESOURCE, Entry, Inputs, Tracked
+from cls_controller.api.inventory import EVERY_RESOURCE, Entry, Inputs, Receipt, Tracked
 from cls_controller.configs.inputs import SUBJECT, changes_between
 from cls_controller.objects.fields import MANAGER
-from cls_controller.objects.inventory import may_delete
+from cls_controller.objects.inventory import Inventory, may_delete
 from cls_controller.objects.manifests import stores_data
 from cls_controller.objects.secrets import is_secret
 
@@ -40,6 +41,8 @@ class Cause:
     approved: Collection[str] = ()
     unready: Collection[str] = ()
     """The resources that are not ready."""
+    disposable: bool = False
+    """They are hooks without data, which their policy deletes or whose names are needed again."""
 
 
 @dataclass(frozen=True)
@@ -76,18 +79,18 @@ def decide(entry: Entry, tracked: Tracked, cause: Cause, findings: Findings) -> 
     if at_risk and approval_for(tracked, findings) not in cause.approved:
         return Fate.HOLD
     # An approved deletion does not wait for a successor, which may need the old object gone.
-    if findings.awaits or (not at_risk and _awaits_successor(tracked, cause)):
+    if findings.awaits or (not at_risk and awaits_successor(tracked, cause)):
         return Fate.WAIT
     return Fate.HAND_OVER if findings.has_heir else Fate.DELETE
 
 
-def _awaits_successor(tracked: Tracked, cause: Cause) -> bool:
+def awaits_successor(tracked: Tracked, cause: Cause) -> bool:
     return any(name in tracked.replaced_by or EVERY_RESOURCE in tracked.replaced_by for name in cause.unready)
 
 
 def doubt_about(entry: Entry, tracked: Tracked, cause: Cause) -> Doubt | None:
     """None if the subject itself asks for the deletion, or if a person or the config has allowed it."""
-    if cause.ending in ("deleted", "approved") or entry.prune == "auto":
+    if cause.ending in ("deleted", "approved") or entry.prune == "auto" or cause.disposable:
         return None
     if entry.prune == "approve":
         return Doubt("the resource has `prune: approve`", any_kind=True)
@@ -106,6 +109,13 @@ def doubt_about(entry: Entry, tracked: Tracked, cause: Cause) -> Doubt | None:
         return None
     others = [each for each in changes if each != SUBJECT]
     return Doubt(f"{others[0]} has changed" if others else "the subject has not asked for it")
+
+
+def doubt_about_resource(name: str, prune: PrunePolicy | None, inventory: Inventory, cause: Cause) -> Doubt | None:
+    """For a teardown, which can destroy as much as deleting its resource's data would."""
+    inputs = (each.inputs for entry in inventory.of(name) if not entry.hook for each in entry.receipt.objects)
+    whole = Tracked(api_version="", kind="", plural="", name=name, inputs=next(filter(None, inputs), None))
+    return doubt_about(Entry(resource=name, prune=prune, receipt=Receipt()), whole, cause)
 
 
 def approval_for(tracked: Tracked, findings: Findings) -> str:

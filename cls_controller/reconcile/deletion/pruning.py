@@ -27,11 +27,22 @@ _KEPT = {labels.ORIGIN: "found"}
 
 async def prune(context: Context, leaving: Leaving, unready: Collection[str] = ()) -> None:
     """Remove dropped objects of a live subject, except those that wait for an `unready` resource."""
-    record = context.record
-    cause = Cause(
-        inputs=context.resource_inputs, emptied=context.emptied, approved=record.spec.approved, unready=unready
-    )
-    await remove(record, context.owner, cause, leaving)
+    await remove(context.record, context.owner, cause_of(context, unready), leaving)
+
+
+def cause_of(context: Context, unready: Collection[str]) -> Cause:
+    approved = context.record.spec.approved
+    return Cause(inputs=context.resource_inputs, emptied=context.emptied, approved=approved, unready=unready)
+
+
+async def ask_gate(record: Record, owner: Owner, cause: Cause, leaving: Leaving) -> None:
+    """Raises NeedsApproval if `remove` would. Removes nothing."""
+    try:
+        await _Removal(record, owner, cause, record.inventory.batches(leaving)).hold_any()
+    except NotYet:
+        raise
+    except ControllerError as error:
+        raise blocked_by(error) from None
 
 
 async def remove(record: Record, owner: Owner, cause: Cause, leaving: Leaving) -> None:
@@ -68,15 +79,18 @@ class _Removal:
         self.batches = batches
         self.inspector = Inspector(record, owner, cause, {each.key for batch in batches for each in batch.objects})
 
-    async def run(self) -> None:
-        await self.record.save()
+    async def hold_any(self) -> None:
         doubtful = [
             batch
             for batch in self.batches
             if any(doubt_about(batch.entry, tracked, self.cause) for tracked in batch.objects)
         ]
+        self._hold([(batch, await self._findings(batch)) for batch in doubtful])
+
+    async def run(self) -> None:
+        await self.record.save()
         if len(self.batches) > 1:
-            self._hold([(batch, await self._findings(batch)) for batch in doubtful])
+            await self.hold_any()
         for batch in self.batches:
             if may_hold_operator(batch) and self.cause.ending != "orphaned":
                 await self._await_finalizers(batch)

@@ -32,6 +32,10 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
     status, inventory = heir.status, Inventory(heir.status)
     status.draws = inherited_draws(heir, giver, renames)
     versions = {new: version for old, new in renames.items() if (version := giver.status.versions.get(old))}
+    hooks = {new: run for old, new in renames.items() if (run := giver.status.hooks.get(old))}
+    status.hooks = {
+        name: each for name, each in status.hooks.items() if giver is not heir or name not in renames
+    } | hooks
     if giver is heir:
         status.versions = {name: each for name, each in status.versions.items() if name not in renames} | versions
         for old, new in renames.items():
@@ -54,6 +58,7 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
         }
         timestamps = {str(generation): moment for moment in timestamps.values()}
         entries = [_without_inputs(entry) for entry in entries]
+        status.teardown = status.teardown or giver.status.teardown
     inventory.add(entries)
     status.versions, status.timestamps = status.versions | versions, status.timestamps | timestamps
     # What had emptied under the giver is still news.
@@ -76,6 +81,10 @@ def give_up(giver: Instance, heir: Instance) -> None:
     inventory.forget_those_in(Inventory(heir.status))
     passed = before - {entry.resource for entry in inventory}
     giver.status.versions = {name: each for name, each in giver.status.versions.items() if name not in passed}
+    giver.status.hooks = {name: each for name, each in giver.status.hooks.items() if name not in passed}
+    kept, taken = giver.status.teardown, heir.status.teardown
+    if kept and taken and kept.secret == taken.secret:
+        giver.status.teardown = None
 
 
 def inherited_draws(heir: Instance, giver: Instance, renames: Renames) -> Draws:

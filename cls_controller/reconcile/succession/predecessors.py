@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from cls_controller.api.base import Json
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption
-from cls_controller.api.instance import Instance
+from cls_controller.api.instance import Instance, InstanceStatus
 from cls_controller.api.inventory import Version
 from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Present
@@ -42,6 +42,8 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
     record, status = context.record, context.status
     if not manifests or resource.name in status.versions or record.inventory.of(resource.name):
         return False
+    if resource.name in status.hooks or (resource.spec.run_at and resource.name in _kept_for_deletion(status)):
+        return False
     before = status.draws or Draws()
     for giver, old in await _candidates(context):
         entries = Inventory(giver.status).of(old)
@@ -73,9 +75,13 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
     return (status.draws or before) != before
 
 
+def _kept_for_deletion(status: InstanceStatus) -> list[str]:
+    return status.teardown.resources if status.teardown else []
+
+
 async def yield_to_successors(record: Record) -> None:
     """A successor removes what it took from this record, unless it was cut off before that."""
-    if record.status.inventory:
+    if record.status.inventory or record.status.teardown:
         for other in await record.runtime.instances.namesakes(record.instance):
             if record.ref.stamp in other.status.predecessors:
                 inheriting.give_up(record.instance, other)
@@ -128,7 +134,7 @@ async def _take(record: Record, giver: Instance, renames: Renames, subject: Pres
         # The giver may get no pass of its own. Under the same name, the heir's report replaces its last one.
         if giver.status.report and giver.status.report.controller != record.controller:
             await withdraw_report(former)
-        if giver.status.inventory:
+        if giver.status.inventory or giver.status.teardown:
             await former.save()
         else:
             if giver.spec.config != record.ref.config:

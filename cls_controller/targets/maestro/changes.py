@@ -9,6 +9,7 @@ from cls_controller.api.inventory import ObjectKey, Origin, Tracked
 from cls_controller.api.targets import Unit
 from cls_controller.objects import labels
 from cls_controller.objects.fields import as_digested, normalized, without_ttl
+from cls_controller.objects.manifests import is_kept
 from cls_controller.targets.maestro.encoding import Bundle, Item, Items, Mode, check_size
 from cls_controller.targets.maestro.feedback import MARK, Reading, status_paths
 
@@ -49,7 +50,7 @@ def _wanted(bundle: Bundle, unit: Unit, document: Json, tracked: Tracked) -> Ite
     is_same = held and held.mode is Mode.APPLY and held.mark == labels.labels_of(manifest)[MARK]
     if held and is_same and not ((reading := bundle.reading(held)) and reading.refusal):
         manifest = held.manifest
-    orphan = origin == "found" or unit.management.ownership != "owned"
+    orphan = origin == "found" or unit.management.ownership != "owned" or is_kept(document)
     return Item(tracked.key, manifest, plural, namespace, Mode.APPLY, labels.labels_of(manifest)[MARK], orphan)
 
 

@@ -7,8 +7,8 @@
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
-{{- /* Targets' credentials, and the installation key. `create` cannot be limited to a name. */}}
-- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create]}
+{{- /* Targets' credentials, the installation key and teardowns. `create` cannot be limited to a name. */}}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
 {{- end }}
 
 {{- define "cls.clusterRules" -}}

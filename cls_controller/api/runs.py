@@ -1,0 +1,67 @@
+"""What runs in order at one moment of a resource's life: Helm's hooks, and the teardown."""
+
+from typing import Literal
+
+from cls_controller.api.base import Frozen, Json
+from cls_controller.api.config import Management, ObjectRule
+
+MAX_STEPS = 100
+"""Of one resource: its hooks, or its documents if it has `runAt: deletion`."""
+MAX_PLAN_BYTES = 1_000_000
+"""Compressed. A Secret holds 1 MiB."""
+
+Event = Literal["pre-install", "post-install", "pre-upgrade", "post-upgrade", "deletion", "pre-delete", "post-delete"]
+
+
+class Run(Frozen):
+    """How far one resource's hooks, or its part of the teardown, have come."""
+
+    events: list[Event] = []
+    """Those that are still to be run."""
+    digest: str = ""
+    """Of the rendered resource. A difference is an upgrade."""
+    upgrades: int = 0
+    """How many upgrades have begun."""
+    done: list[str] = []
+    """The ids of the steps that have succeeded."""
+    failed: str = ""
+    """The id of the step that has failed."""
+    summary: str = ""
+    """Why it failed."""
+    rerun: str = ""
+    """The last request for a rerun that has been served."""
+
+
+class KeptTeardown(Frozen):
+    secret: str
+    """The Secret beside the instance that holds the rendered documents."""
+    resources: list[str] = []
+    """Those that have a part in it. Empty until the Secret has been written."""
+    checked: str = ""
+    """A digest of the documents that their targets last accepted in a dry run."""
+    over: bool = False
+    """It has run, or will not."""
+
+
+class Part(Frozen):
+    """One resource's documents, with all that is needed to run them without the subject or the config."""
+
+    resource: str
+    target: Json = {}
+    namespace: str
+    documents: list[Json]
+    management: Management = Management()
+    only_hooks: bool = False
+    """The documents are the hooks of an ordinary resource."""
+    ready_when: list[ObjectRule] = []
+    failed_when: list[ObjectRule] = []
+
+
+class Plan(Frozen):
+    """What the teardown's Secret holds."""
+
+    parts: list[Part] = []
+    order: list[str] = []
+    """All of the config's resources, as they are applied."""
+    labels: dict[str, str] = {}
+    """The subject's, for the objects."""

@@ -1,0 +1,101 @@
+"""Reading Helm's hook annotations, and putting hooks and a teardown's documents in the order in which they run."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.inventory import Tracked, key_of
+from cls_controller.api.runs import Event
+from cls_controller.objects.manifests import KEEP, is_kept, kind_of, runs_once, stores_data
+from cls_controller.objects.stages import rank_of
+
+HOOK = "helm.sh/hook"
+BEFORE: tuple[Event, ...] = ("pre-install", "pre-upgrade")
+AFTER: tuple[Event, ...] = ("post-install", "post-upgrade")
+AT_DELETION: tuple[Event, ...] = ("pre-delete", "post-delete")
+_KNOWN = {*BEFORE, *AFTER, *AT_DELETION, "pre-rollback", "post-rollback", "test", "test-success"}
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    """Changes when the step must run again."""
+    document: Json = field(repr=False)
+    awaited: bool
+    """The next step waits for it to end."""
+
+    def is_deleted_on(self, policy: str) -> bool:
+        """Helm spares only CRDs. We spare all that stores data."""
+        asked = policy in _listed(self.document, f"{HOOK}-delete-policy")
+        return asked and not stores_data(self.document) and not is_kept(self.document)
+
+
+def is_hook(document: Json) -> bool:
+    return dig(document, "metadata", "annotations", HOOK) is not None
+
+
+def without_hooks(documents: Sequence[Json]) -> list[Json]:
+    return [each for each in documents if not is_hook(each)]
+
+
+def is_unknown_hook(document: Json) -> bool:
+    """Helm leaves such a document out, even if it names known hooks too."""
+    return is_hook(document) and not _listed(document, HOOK) <= _KNOWN
+
+
+def hooks_for(documents: Sequence[Json], events: Collection[Event]) -> list[Json]:
+    """By weight, then kind, then name."""
+    chosen = [each for each in documents if not _listed(each, HOOK).isdisjoint(events) and not is_unknown_hook(each)]
+    return sorted(chosen, key=lambda each: (_weight(each), rank_of(key_of(each)), each["metadata"]["name"]))
+
+
+def in_teardown_order(documents: Sequence[Json]) -> list[Json]:
+    """A resource with `runAt: deletion` is installed and deleted in one go, so its hooks for both run around it."""
+    before = hooks_for(documents, ("pre-install", "pre-delete"))
+    after = [each for each in hooks_for(documents, ("post-install", "post-delete")) if each not in before]
+    return [*before, *sorted(without_hooks(documents), key=lambda each: rank_of(key_of(each))), *after]
+
+
+def steps_of(documents: Sequence[Json], key: InstallationKey, moment: str, upgrade: int = 0) -> list[Step]:
+    """A step's id covers the steps before it, since a Job may read what they hold."""
+    steps, chain = [], moment
+    has_work = any(runs_once(kind_of(each)) for each in documents)
+    for document in documents:
+        is_work = runs_once(kind_of(document))
+        chain = key.digest([chain, document])
+        for_upgrade = not _listed(document, HOOK).isdisjoint(("pre-upgrade", "post-upgrade"))
+        # Beside a Job, a volume claim may get ready only once that Job runs.
+        awaited = is_work or not (has_work or is_hook(document))
+        own = _replaceable(document) if is_work else document
+        steps.append(Step(digest([chain, upgrade if for_upgrade else 0], 10), own, awaited))
+    return steps
+
+
+def hook_id(document: Json, namespace: str) -> str:
+    key = key_of(document)
+    return digest(key._replace(namespace=key.namespace or namespace), 10)
+
+
+def describes(document: Json, namespace: str, tracked: Tracked) -> bool:
+    key = key_of(document)
+    return tracked.key in (key._replace(namespace=key.namespace or namespace), key._replace(namespace=""))
+
+
+def _replaceable(document: Json) -> Json:
+    """A hook's Job is made anew under one name, so it cannot be kept. Helm ignores the annotation there too."""
+    if not (is_hook(document) and is_kept(document)):
+        return document
+    annotations = {name: value for name, value in document["metadata"]["annotations"].items() if name != KEEP}
+    return {**document, "metadata": {**document["metadata"], "annotations": annotations}}
+
+
+def _listed(document: Json, annotation: str) -> set[str]:
+    text = dig(document, "metadata", "annotations", annotation)
+    return set() if text is None else {each.strip().lower() for each in str(text).split(",")}
+
+
+def _weight(document: Json) -> int:
+    text = str(dig(document, "metadata", "annotations", f"{HOOK}-weight"))
+    return int(text) if re.fullmatch(r"[-+]?[0-9]{1,18}", text) else 0

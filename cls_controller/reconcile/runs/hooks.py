@@ -1,0 +1,146 @@
+"""Helm's install and upgrade hooks, around the delivery of the rest of their resource."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import NotYet
+from cls_controller.api.inventory import Entry, Tracked, key_of
+from cls_controller.api.reasons import Reason
+from cls_controller.api.runs import Event, Run
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects import hooks
+from cls_controller.objects.hooks import AFTER, BEFORE, Step
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.runs.keeping import part_of, steady
+from cls_controller.reconcile.runs.runner import Runner
+
+_INSTALL: list[Event] = ["pre-install", "post-install"]
+_UPGRADE: list[Event] = ["pre-upgrade", "post-upgrade"]
+
+
+class Hooks:
+    def __init__(self, context: Context, resource: ResourceProgram, address: Json, manifests: list[Json]) -> None:
+        self.context = context
+        self.inventory = context.record.inventory
+        self.name = resource.name
+        self.manifests = manifests
+        self.part = part_of(context, resource, address, steady(context, resource, manifests))
+        inputs = context.resource_inputs.get(self.name)
+        self.runner = Runner(context.record, context.owner, self.part, deleting=False, inputs=inputs)
+
+    async def around(self, deliver_rest: Callable[[], Awaitable[None]]) -> None:
+        for document in filter(hooks.is_unknown_hook, self.manifests):
+            warning = f"resource {self.name} leaves out {key_of(document)}, as Helm does not know its {hooks.HOOK}"
+            self.context.renderer.warnings[warning] = None
+        if tell := self.context.runtime.instead_of_running:
+            for event in _INSTALL:
+                tell(event, self.name, hooks.hooks_for(self.part.documents, [event]))
+            await deliver_rest()
+            return
+        self._plan()
+        await self.runner.stop_all_but([*self._steps(BEFORE), *self._steps(AFTER)])
+        await self._run(BEFORE)
+        await deliver_rest()
+        self._await_rest()
+        await self._run(AFTER)
+
+    def _plan(self) -> None:
+        runner, documents = self.runner, self.part.documents
+        # Some charts give their tests random names.
+        in_use = [hooks.without_hooks(documents), hooks.hooks_for(documents, (*BEFORE, *AFTER))]
+        digest = self.context.key.digest([self.part.target, in_use])
+        if self.name not in self.context.status.hooks:
+            self._begin(digest)
+        elif digest != runner.run.digest:
+            runner.forget_failure()
+            if set(runner.run.events).isdisjoint(BEFORE):
+                owed = [each for each in runner.run.events if each == "post-install"]
+                runner.update(events=[*owed, *_UPGRADE], upgrades=runner.run.upgrades + 1)
+            runner.update(digest=digest)
+        self._take_over()
+        self._follow_rendering()
+        runner.serve_rerun()
+        current = {step.id for events in (BEFORE, AFTER) for step in self._steps(events)}
+        runner.update(done=[each for each in runner.run.done if each in current])
+
+    def _begin(self, digest: str) -> None:
+        """Without a record of hooks, the objects show whether the resource is installed."""
+        version = self.context.status.versions.get(self.name)
+        as_ordinary = self._held_as_ordinary()
+        unclaimed = [each for entry in self.inventory.of("") for each in entry.receipt.objects]
+        is_recovered = any(self._among(self.manifests, each) for each in unclaimed)
+        delivered = [each for entry in self.inventory.of(self.name) for each in entry.receipt.objects if each.uid]
+        events = [] if as_ordinary or is_recovered else _UPGRADE if delivered else _INSTALL
+        unfinished = any(entry.version for entry, _, _ in as_ordinary) and version and version.outcome != "Succeeded"
+        self.runner.begin(Run(events=_INSTALL if unfinished else events, digest=digest))
+        if unfinished:
+            # Its Jobs were applied as ordinary ones. They count as these steps, and are judged as they are.
+            self._take_over()
+            for step in (*self._steps(AFTER), *self._steps(BEFORE)):
+                for entry in self.inventory.of(self.name):
+                    if entry.hook == hooks.hook_id(step.document, self.part.namespace):
+                        self.inventory.note_step(entry, step.id, running=True)
+
+    def _held_as_ordinary(self) -> list[tuple[Entry, Tracked, Json]]:
+        """The hooks that were recorded before they were known as hooks, or were found by their labels."""
+        rest = hooks.without_hooks(self.manifests)
+        return [
+            (entry, tracked, document)
+            for document in filter(hooks.is_hook, self.manifests)
+            for entry in self.inventory
+            if entry.resource in ("", self.name) and not entry.hook and entry.target == self.part.target
+            for tracked in entry.receipt.objects
+            if tracked.name == document["metadata"]["name"]
+            and self._among([document], tracked)
+            and not self._among(rest, tracked)
+        ]
+
+    def _take_over(self) -> None:
+        for entry, tracked, document in self._held_as_ordinary():
+            self.inventory.forget(entry, [tracked.key])
+            hook = hooks.hook_id(document, self.part.namespace)
+            own = {"resource": self.name, "hook": hook, "version": 0, "gaps": [], "running": False}
+            self.inventory.record(entry.holding([tracked]).model_copy(update=own))
+
+    def _follow_rendering(self) -> None:
+        """What a hook leaves behind stays for as long as it is rendered."""
+        rendered = {hooks.hook_id(each, self.part.namespace) for each in filter(hooks.is_hook, self.part.documents)}
+        for entry in self.inventory.of(self.name):
+            if entry.hook in rendered and entry.target == self.part.target and not entry.wanted:
+                self.inventory.want_again(entry)
+        self.inventory.drop(
+            lambda entry: (
+                entry.resource == self.name
+                and bool(entry.hook)
+                and (entry.hook not in rendered or entry.target != self.part.target)
+            )
+        )
+
+    def _among(self, documents: Sequence[Json], tracked: Tracked) -> bool:
+        return any(hooks.describes(each, self.part.namespace, tracked) for each in documents)
+
+    def _due(self, events: Sequence[Event]) -> list[Event]:
+        return [each for each in self.runner.run.events if each in events]
+
+    def _steps(self, events: Sequence[Event]) -> list[Step]:
+        documents = hooks.hooks_for(self.part.documents, self._due(events))
+        return hooks.steps_of(documents, self.context.key, events[0], self.runner.run.upgrades)
+
+    async def _run(self, events: Sequence[Event]) -> None:
+        if not (due := self._due(events)):
+            return
+        context, steps = self.context, self._steps(events)
+        if steps and not context.held:
+            await context.record.save()
+            await context.record.kind.hold(context.record.instance, True)
+            context.held = True
+        await self.runner.run_all(steps, f"its {due[0]} hook")
+        left = [each for each in self.runner.run.events if each not in due]
+        self.runner.update(events=left, done=self.runner.run.done if left else [])
+        await context.record.save()
+
+    def _await_rest(self) -> None:
+        health = self.context.health.get(self.name)
+        if health and health.state != "ready" and self._steps(AFTER) and not self.context.runtime.looks_ahead:
+            problem = f"{health.summary}, so its {self._due(AFTER)[0]} hooks wait"
+            raise NotYet(problem, reason=Reason.RESOURCE_NOT_READY, detail=health.detail)

@@ -1,0 +1,183 @@
+"""Keeping the rendered teardown up to date while the subject lives, since nothing can be rendered once it is gone."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+from cls_controller.api.base import Json
+from cls_controller.api.errors import NotYet, PermanentError, TransientError, concerning
+from cls_controller.api.reasons import Reason
+from cls_controller.api.refs import InstanceRef
+from cls_controller.api.runs import MAX_STEPS, KeptTeardown, Part, Plan
+from cls_controller.api.targets import Immutable, Unit
+from cls_controller.configs.program import ResourceProgram
+from cls_controller.objects import hooks
+from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.render import wanted_manifests
+from cls_controller.reconcile.succession.inheriting import can_bequeath
+
+
+def secret_name(ref: InstanceRef) -> str:
+    return f"cls-teardown-{ref.stamp}"
+
+
+def steady(context: Context, resource: ResourceProgram, manifests: list[Json]) -> list[Json]:
+    """As rendered for no version of the resource's own Jobs, so that time alone changes nothing."""
+    if resource.name not in context.status.versions:
+        return manifests
+    earlier = {name: each for name, each in context.live.items() if resource.reads_live and name != resource.name}
+    return context.renderer.manifests(resource, earlier)
+
+
+def part_of(context: Context, resource: ResourceProgram, address: Json, documents: list[Json]) -> Part:
+    spec, only_hooks = resource.spec, not resource.spec.run_at
+    if (count := sum(not only_hooks or hooks.is_hook(each) for each in documents)) > MAX_STEPS:
+        problem = f"{count} {'hooks' if only_hooks else 'objects to run'} are more than the limit of {MAX_STEPS}"
+        raise PermanentError(problem, fix="split the resource", reason=Reason.TOO_MANY_OBJECTS)
+    ready_when = [*spec.ready_when, *spec.completion_detection, *resource.management.completion_detection]
+    return Part(
+        resource=resource.name,
+        target=address,
+        namespace=context.namespace,
+        documents=documents,
+        management=spec.resource_management,
+        only_hooks=only_hooks,
+        ready_when=[] if only_hooks else ready_when,
+        failed_when=[] if only_hooks else spec.failed_when,
+    )
+
+
+async def _discard(record: Record) -> None:
+    """The record first says that the Secret is empty, or after a crash its absence would block the deletion."""
+    if kept := record.status.teardown:
+        record.status.teardown = kept.model_copy(update={"resources": []})
+        await record.save()
+        await record.runtime.teardowns.delete(kept.secret)
+        record.status.teardown = None
+        await record.save()
+
+
+class Keeper:
+    """For one pass. A resource that cannot be rendered just now keeps the part that it has."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.status = context.status
+        self.parts: dict[str, Part] = {}
+        self.plan: Plan | None = None
+        """As it is stored."""
+
+    async def open(self) -> None:
+        """Keep what needs no live object before anything is applied, so that no crash can lose it."""
+        context, kept = self.context, self.status.teardown
+        if kept:
+            self.plan = await context.runtime.teardowns.get(kept.secret)
+            self.parts = {part.resource: part for part in self.plan.parts} if self.plan else {}
+            # The subject is back, after a deletion that was cut short.
+            self.status.teardown = kept.model_copy(update={"over": False})
+        elif any(hooks.hooks_for(each, hooks.AT_DELETION) for each in context.rendered.values()):
+            # Objects are applied differently when a teardown follows, and those of earlier resources must know.
+            self.status.teardown = KeptTeardown(secret=secret_name(context.record.ref))
+        for resource in context.program.resources:
+            if resource.spec.run_at and not resource.reads_live:
+                with concerning(resource.name), suppress(NotYet):
+                    self._note(resource, await wanted_manifests(context, resource))
+        await self._store()
+
+    async def keep(self, resource: ResourceProgram, manifests: list[Json]) -> None:
+        if resource.name in self.parts or resource.spec.run_at or hooks.hooks_for(manifests, hooks.AT_DELETION):
+            self._note(resource, manifests)
+            await self._store()
+
+    async def close(self, gone: Collection[str]) -> None:
+        """After a pass that applied and pruned everything."""
+        names = self.context.program.ingredients
+        self.parts = {
+            name: part
+            for name, part in self.parts.items()
+            if name not in gone and (name in self.status.hooks if part.only_hooks else name in names)
+        }
+        self.status.teardown_runs = {}
+        await self._store()
+        if self.status.teardown and not self.parts:
+            await _discard(self.context.record)
+        await self._check()
+        await self._relieve_predecessors()
+
+    def _note(self, resource: ResourceProgram, manifests: list[Json]) -> None:
+        context, name = self.context, resource.name
+        documents = steady(context, resource, manifests) if manifests else []
+        if not resource.spec.run_at:
+            documents = hooks.hooks_for(documents, hooks.AT_DELETION)
+        self.status.teardown_runs = {other: run for other, run in self.status.teardown_runs.items() if other != name}
+        if not documents:
+            self.parts.pop(name, None)
+            return
+        address = context.renderer.address(resource, context.live, context.record.ref.namespace)
+        self.parts[name] = part_of(context, resource, address, documents)
+
+    async def _store(self) -> None:
+        context, record = self.context, self.context.record
+        if not (self.parts or self.plan):
+            return
+        # A resource that the config has dropped keeps its place after the others, as in the inventory.
+        order = list(dict.fromkeys([*context.program.ingredients, *self.parts]))
+        parts = [self.parts[name] for name in order if name in self.parts]
+        plan = Plan(parts=parts, order=order, labels=dict(context.subject.labels))
+        kept = self.status.teardown = self.status.teardown or KeptTeardown(secret=secret_name(record.ref))
+        if parts and not context.held:
+            await record.save()
+            await record.kind.hold(record.instance, True)
+            context.held = True
+        if plan != self.plan:
+            # The Secret is recorded before it is made. And a step that a later pass has overtaken stops here.
+            await record.save()
+            await context.runtime.teardowns.save(kept.secret, record.ref, plan)
+            self.plan = plan
+        self.status.teardown = kept.model_copy(update={"resources": [part.resource for part in parts]})
+
+    async def _check(self) -> None:
+        """An invalid object can be mended only while the subject lives. Other refusals may be over by then."""
+        context, kept = self.context, self.status.teardown
+        if not kept or context.runtime.instead_of_running:
+            return
+        digest = context.key.digest([[part.target, part.documents] for _, part in sorted(self.parts.items())])
+        if digest == kept.checked:
+            return
+        owner = replace(context.owner, reference=None)
+        for part in self.parts.values():
+            for document in hooks.in_teardown_order(part.documents):
+                with concerning(part.resource), suppress(NotYet, TransientError, Immutable):
+                    target = await context.runtime.targets.get(part.target)
+                    unit = Unit(owner, [document], part.namespace, part.management)
+                    await target.preview(unit, await target.prepare(unit, None))
+        self.status.teardown = kept.model_copy(update={"checked": digest})
+
+    async def _relieve_predecessors(self) -> None:
+        """Under the config's old name, the same teardown would run a second time."""
+        context, runtime = self.context, self.context.runtime
+        if not self.parts or not (context.orphans or self.status.predecessors):
+            return
+        for other in await runtime.instances.namesakes(context.record.instance):
+            kept = other.status.teardown
+            config = await runtime.configs.get(other.spec.config)
+            if not kept or (config and not config.deleting) or not can_bequeath(other) or runtime.looks_ahead:
+                continue
+            plan = await runtime.teardowns.get(kept.secret) or Plan()
+            is_heir = other.ref.stamp in self.status.predecessors
+            left = [part for part in plan.parts if not self._replaces(part, is_heir)]
+            if left != plan.parts:
+                await runtime.teardowns.save(kept.secret, other.ref, plan.model_copy(update={"parts": left}))
+            if not left:
+                await _discard(Record(runtime, other))
+                await runtime.instances.ask_for_pass(other)
+
+    def _replaces(self, part: Part, is_heir: bool) -> bool:
+        def objects(one: Part) -> set[str]:
+            return {hooks.hook_id(each, one.namespace) for each in one.documents}
+
+        return any(
+            (is_heir and own.resource == part.resource) or (own.target == part.target and objects(own) == objects(part))
+            for own in self.parts.values()
+        )

@@ -1,0 +1,176 @@
+"""Running the kept teardown: when an instance ends, or for the delete hooks of a resource that is pruned."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, TransientError
+from cls_controller.api.instance import Awaited
+from cls_controller.api.reasons import Reason
+from cls_controller.api.runs import Event, KeptTeardown, Part, Plan, Run
+from cls_controller.api.targets import Owner
+from cls_controller.objects import hooks
+from cls_controller.objects.inventory import Leaving
+from cls_controller.objects.manifests import holds_others
+from cls_controller.reconcile.deletion.gate import Cause, doubt_about_resource
+from cls_controller.reconcile.deletion.pruning import ask_gate, remove
+from cls_controller.reconcile.record import Record
+from cls_controller.reconcile.runs.keeping import secret_name
+from cls_controller.reconcile.runs.runner import Runner
+
+
+async def recover_teardown(record: Record) -> None:
+    """The Secret outlives a record that was lost."""
+    name = secret_name(record.ref)
+    if not record.status.teardown and (plan := await record.runtime.teardowns.get(name)):
+        record.status.teardown = KeptTeardown(secret=name, resources=[part.resource for part in plan.parts])
+
+
+async def tear_down(record: Record, owner: Owner, cause: Cause) -> None:
+    """For an instance that ends. Raises NotYet until all that is left to do is to remove its objects."""
+    status, kept = record.status, record.status.teardown
+    if not kept or kept.over:
+        return
+    if not record.spec.abandon and cause.ending != "orphaned" and await _has_applied(record, owner):
+        plan = await record.runtime.teardowns.get(kept.secret)
+        if plan is None and kept.resources:
+            problem = f"the Secret {kept.secret}, which holds the teardown, is missing or damaged"
+            raise NotYet(problem, fix="restore it, or send `abandon`", reason=Reason.TEARDOWN_FAILED)
+        if plan:
+            owner = replace(owner, key=await _key(record, plan), labels=plan.labels)
+            parts = [part for part in plan.parts if not _is_gone_with_subject(part, cause)]
+            await Teardown(record, owner, cause, plan.order, lambda _: True).run(parts)
+    status.teardown = kept.model_copy(update={"over": True})
+
+
+async def _has_applied(record: Record, owner: Owner) -> bool:
+    """A subject for which nothing was ever made has nothing to undo."""
+    status = record.status
+    if status.applied_generation or (status.draws and status.draws.origin) or status.teardown_runs:
+        return True
+    if any(tracked.uid for _, tracked in record.inventory.objects) or any(run.done for run in status.hooks.values()):
+        return True
+    # A crash may have come between a write and its record.
+    for entry in status.inventory:
+        if (await (await record.runtime.targets.get(entry.target)).observe(owner, entry.receipt)).live:
+            return True
+    return False
+
+
+async def _key(record: Record, plan: Plan) -> InstallationKey:
+    """A lost key must not hold a deletion. The digests of secret documents still need one that is secret."""
+    try:
+        return await record.runtime.keys.get(record.status.key_fingerprint)
+    except TransientError as error:
+        if error.reason != Reason.INSTALLATION_KEY_MISMATCH:
+            raise
+        return InstallationKey(digest(plan.wire(), 64).encode())
+
+
+def _is_gone_with_subject(part: Part, cause: Cause) -> bool:
+    return bool(part.target.get("diesWithSubject")) and cause.ending in ("deleted", "approved", "missing")
+
+
+class Teardown:
+    def __init__(self, record: Record, owner: Owner, cause: Cause, order: Sequence[str], leaving: Leaving) -> None:
+        self.record = record
+        self.status = record.status
+        self.owner = owner
+        self.cause = cause
+        self.order = order
+        self.leaving = leaving
+
+    async def run(self, parts: Sequence[Part]) -> None:
+        """All resources with `runAt: deletion` in order, then the charts' hooks in reverse."""
+        own = [part for part in parts if not part.only_hooks]
+        charts = [part for part in reversed(parts) if part.only_hooks and self._is_installed(part)]
+        if new := [part for part in (*own, *charts) if part.resource not in self.status.teardown_runs]:
+            await self._ask_gate(new)
+        for part in new:
+            # What is left of a deletion that was called off says nothing about this one.
+            for entry in self.record.inventory.of(part.resource):
+                if entry.hook:
+                    self.record.inventory.note_step(entry, "")
+            self._runner(part).begin(Run(events=list(hooks.AT_DELETION) if part.only_hooks else ["deletion"]))
+        for part in own:
+            await self._run(part, "deletion")
+        for part in charts:
+            await self._run(part, "pre-delete")
+        for part in charts:
+            if hooks.hooks_for(part.documents, ["post-delete"]):
+                await remove(self.record, self.owner, self.cause, self._rest_from(part.resource))
+            await self._run(part, "post-delete")
+
+    def _is_installed(self, part: Part) -> bool:
+        run = self.status.hooks.get(part.resource)
+        return run is not None and "pre-install" not in run.events
+
+    async def _ask_gate(self, parts: Sequence[Part]) -> None:
+        """It needs the evidence that deleting data needs, and does not start while the brake holds any object."""
+        record, cause = self.record, self.cause
+        held = [
+            (Awaited(id=approval, what=f"the teardown of {part.resource}"), doubt.why)
+            for part in parts
+            if (approval := digest(["teardown", record.ref.stamp, part.resource])) not in cause.approved
+            and (doubt := doubt_about_resource(part.resource, part.management.prune, record.inventory, cause))
+        ]
+        if not held:
+            await ask_gate(record, self.owner, cause, self.leaving)
+            return
+        # So that one approval covers the objects too.
+        with suppress(NotYet):
+            await ask_gate(record, self.owner, cause, self.leaving)
+        self.status.awaiting = list(dict.fromkeys([*(awaited for awaited, _ in held), *self.status.awaiting]))
+        approve = f"run `clsctl rollout approve {record.ref.config}`"
+        raise NeedsApproval(
+            f"{held[0][0].what} would run, since {held[0][1]}",
+            fix=f"{approve}, or send `abandon` to leave everything"
+            if cause.ending
+            else f"undo the change, or {approve}",
+            reason=Reason.SUBJECT_MISSING if cause.ending == "missing" else None,
+        )
+
+    def _rest_from(self, resource: str) -> Leaving:
+        """Its own objects and those of later resources. Its post-delete hooks may need all the others."""
+        earlier = self.order[: self.order.index(resource)]
+        rest = {
+            (tracked.key, tracked.uid)
+            for entry, tracked in self.record.inventory.objects
+            if entry.resource not in earlier and not entry.hook and not holds_others(tracked.key[:2])
+        }
+        return lambda tracked: (tracked.key, tracked.uid) in rest and self.leaving(tracked)
+
+    def _runner(self, part: Part) -> Runner:
+        return Runner(self.record, self.owner, part, deleting=True)
+
+    async def _run(self, part: Part, event: Event) -> None:
+        runner = self._runner(part)
+        if event not in runner.run.events:
+            return
+        runner.serve_rerun()
+        is_whole = event == "deletion"
+        documents = hooks.in_teardown_order(part.documents) if is_whole else hooks.hooks_for(part.documents, [event])
+        # The ids must hold even if the installation key is lost meanwhile.
+        steps = hooks.steps_of(documents, InstallationKey(digest(part.wire(), 64).encode()), event)
+        with _blocking(part.resource):
+            await runner.run_all(steps, "its teardown" if is_whole else f"its {event} hook")
+        runner.update(events=[each for each in runner.run.events if each != event], done=[])
+        await self.record.save()
+
+
+@contextmanager
+def _blocking(resource: str) -> Iterator[None]:
+    """Whatever stops a teardown is a wait that `abandon` can end."""
+    try:
+        yield
+    except Interruption:
+        raise
+    except ControllerError as error:
+        reason = Reason.TEARDOWN_RUNNING if isinstance(error, NotYet) else Reason.TEARDOWN_FAILED
+        fix = error.fix
+        if reason == Reason.TEARDOWN_FAILED and "`abandon`" not in fix:
+            fix = ", or ".join(filter(None, [fix, "send `abandon` to leave everything"]))
+        wait = NotYet(error.problem, fix=fix, reason=reason, detail=error.detail)
+        wait.resource, wait.retry_after = resource, error.retry_after
+        raise wait from None
