@@ -116,12 +116,10 @@ class Entry(Frozen):
     """Empty for objects that no resource has claimed, such as the original controller's."""
     version: int = 0
     """0 for objects that are updated in place."""
-    hook: str = ""
-    """For a hook or an object of the teardown, which is a unit of its own: a digest of its name."""
-    step: str = ""
-    """The id of the step for which that object was last applied."""
     target: Json = {}
     """The target's rendered address; empty for the home cluster."""
+    dies_with_subject: bool = False
+    """As the config said of the target."""
     revision: str = ""
     """The revision that last wanted this unit."""
     inputs: Inputs | None = None
@@ -132,6 +130,10 @@ class Entry(Frozen):
     """As the config said."""
     gaps: list[int] = []
     """Beside Jobs or Pods, which are a unit of their own: their positions among the resource's documents."""
+    hook: str = ""
+    """For a hook or an object of the teardown, which is a unit of its own: a digest of its name."""
+    step: str = ""
+    """The id of the step for which that object was last applied."""
     running: bool = False
     """A version or a step that can finish and has not."""
     receipt: Receipt

@@ -48,6 +48,7 @@ class Part(Frozen):
 
     resource: str
     target: Json = {}
+    dies_with_subject: bool = False
     namespace: str
     documents: list[Json]
     management: Management = Management()

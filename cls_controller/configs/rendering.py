@@ -188,8 +188,10 @@ class Renderer:
         return request
 
     def address(self, resource: ResourceProgram, live: LiveObjects, namespace: str) -> Json:
-        choice = self._field(("target",), resource.target, "target", live) if resource.target else ""
-        return self._address(choice, namespace)
+        return self._address(self.target_name(resource, live), namespace)
+
+    def target_name(self, resource: ResourceProgram, live: LiveObjects) -> str:
+        return str(self._field(("target",), resource.target, "target", live)) if resource.target else ""
 
     def _address(self, name: str, namespace: str) -> Json:
         if name not in self.program.targets:

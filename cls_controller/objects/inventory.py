@@ -168,6 +168,10 @@ class Inventory:
     def note_step(self, unit: Entry, step: str, *, running: bool = False) -> None:
         self._edit(unit, lambda entry: entry.model_copy(update={"step": step, "running": running}))
 
+    def unwatch(self, unit: Entry) -> None:
+        """No pass reads it any more, so a change of it must not wake one."""
+        self._edit(unit, lambda entry: _changed(entry, lambda _: True, seen=None))
+
     def own(self, unit: Entry) -> None:
         self._edit(unit, lambda entry: entry.model_copy(update={"ownership": "owned"}))
 

@@ -114,6 +114,8 @@ class Application:
         except Interruption:
             raise
         except ControllerError as error:
+            if not context.runtime.instead_of_delivery:
+                await self.keeper.keep_after_error([*delivered, *self.waiting])
             # Old versions must not pile up behind a long wait or failure. Other dropped objects stay for now.
             with suppress(ControllerError):
                 await self._prune_old_versions(delivered)

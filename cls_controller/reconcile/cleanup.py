@@ -1,4 +1,4 @@
-"""The step that follows a subject's deletion. It works from the inventory and the kept teardown, and renders nothing."""
+"""The step that follows a subject's deletion. It works from what was recorded, and renders nothing."""
 
 from contextlib import suppress
 

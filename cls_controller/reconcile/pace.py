@@ -21,5 +21,5 @@ def is_watched(program: Program, status: InstanceStatus, outcome: Outcome, ready
     readers: list[Reader] = [*rules, *conditions]
     on_status = all("status" in reader.mentions for reader in readers)
     on_objects = all(template.roots & LIVE_VARIABLES for template in conditions)
-    objects = [tracked for entry in status.inventory for tracked in entry.wanted]
+    objects = [tracked for entry in status.inventory if not entry.hook for tracked in entry.wanted]
     return on_status and on_objects and all(tracked.seen is not None for tracked in objects)

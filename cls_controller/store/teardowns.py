@@ -46,7 +46,7 @@ class Teardowns:
 
     async def save(self, name: str, ref: InstanceRef, plan: Plan) -> None:
         data, stored = {KEY: base64.b64encode(packed(plan)).decode()}, await self._read(name)
-        metadata = stored["metadata"] if stored else {"name": name}
+        metadata: Json = stored["metadata"] if stored else {"name": name}
         metadata["labels"] = {**metadata.get("labels", {}), CONFIG: shorten_name(ref.config)}
         metadata["annotations"] = {**metadata.get("annotations", {}), f"{GROUP}/teardown-of": ref.name}
         method, path = ("PUT", self._path(name)) if stored else ("POST", self._path(""))

@@ -1,5 +1,6 @@
 """Hook documents, and a record of what the product creates and deletes."""
 
+from cls_controller.kube.client import APPLY
 from cls_controller.templates import write_yaml
 from tests.objects.helpers import job_manifest, manifest
 from tests.support.world import job, resource
@@ -36,7 +37,7 @@ class Story:
             answer = await request(method, path, *arguments, **options)
             if "/controller" in path or "cls-" in path or "dryRun" in (options.get("query") or {}):
                 return answer
-            if method == "PATCH" and answer["metadata"]["uid"] not in seen and not answer["metadata"].get("finalizers"):
+            if options.get("content_type") == APPLY and "/status" not in path and answer["metadata"]["uid"] not in seen:
                 seen.add(answer["metadata"]["uid"])
                 self.lines.append(f"+{answer['metadata']['name']}")
             elif method == "DELETE":

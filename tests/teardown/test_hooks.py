@@ -5,6 +5,7 @@ import pytest
 from cls_controller.objects.hooks import hooks_for
 from tests.objects.helpers import deployment, job_manifest, managed, manifest, move_clock, uid
 from tests.preview.helpers import actions, preview_of
+from tests.support.world import config_map
 from tests.teardown.kit import SETTINGS, Story, annotated, chart, hook, kept_secrets
 
 BOTH = "before-hook-creation,hook-succeeded"
@@ -92,6 +93,15 @@ async def test_post_install_hook_waits_until_the_rest_is_ready_and_outlasts_an_e
     assert story.take() == "+greet"
 
 
+async def test_namespace_comes_before_the_hooks_in_it_and_is_then_an_ordinary_object(world, engine, cluster):
+    name = f"{world.namespace}-own"
+    seed = hook("pre-install", manifest("Secret", "seed", metadata={"namespace": name}))
+    await engine.configure(chart(seed, manifest("Namespace", name)))
+    await engine.settle(cluster)
+    units = {entry.wanted[0].kind: bool(entry.hook) for entry in (await world.instance(cluster)).status.inventory}
+    assert units == {"Namespace": False, "Secret": True}
+
+
 async def test_pruning_a_chart_runs_its_delete_hooks_after_approval_and_keeps_what_it_says(world, engine, cluster):
     story = Story(engine)
     kept = annotated(manifest("ConfigMap", "kept"), KEEP)
@@ -99,7 +109,7 @@ async def test_pruning_a_chart_runs_its_delete_hooks_after_approval_and_keeps_wh
     await engine.settle(cluster)
     assert story.take() == "+settings +kept"
 
-    await engine.configure()
+    await engine.configure(config_map(when=[{"expression": "false"}]))
     await engine.settle(cluster, "AwaitingApproval", "PruneHeld")
     instance = await world.instance(cluster)
     await engine.runtime.instances.approve(instance, [each.id for each in instance.status.awaiting])

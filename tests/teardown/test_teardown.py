@@ -152,6 +152,14 @@ async def test_mistakes_show_while_the_subject_lives(world, engine, cluster):
     assert await kept_secrets(world) == []
 
 
+async def test_error_in_another_resource_does_not_lose_it(world, engine, cluster):
+    story, reading = Story(engine), at_deletion(image="example.test/{{ resources.settings.data.infra }}")
+    await engine.configure(BASE, config_map("broken", {"not a key!": "x"}), reading)
+    await engine.settle(cluster, "Failed")
+    await deleted(world, engine, cluster)
+    assert "+deregister" in story.take()
+
+
 async def test_object_that_is_no_job_is_awaited_by_its_rules(world, engine, cluster):
     ready = [{"field": "data.done", "operator": "exists"}]
     await engine.configure(resource("backup", manifest("ConfigMap", "backup"), runAt="deletion", readyWhen=ready))
@@ -222,7 +230,6 @@ async def test_kill_after_any_write_runs_each_job_once(world, engine, node):
         job("deregister", object_name="{{ cluster.name }}-deregister", ttl=0, runAt="deletion"),
     )
     lives = await asyncio.gather(*map(lived, range(1, MOST_WRITES + 2)))
-    print([kills for _, kills in lives])
 
     for write, (lines, _) in enumerate(lives, 1):
         assert lines == ["+install", "+settings", "+deregister", "-settings"], f"after a kill at write {write}"

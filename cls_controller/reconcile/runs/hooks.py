@@ -10,6 +10,7 @@ from cls_controller.api.runs import Event, Run
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects import hooks
 from cls_controller.objects.hooks import AFTER, BEFORE, Step
+from cls_controller.objects.manifests import holds_others, kind_of
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.runs.keeping import part_of, steady
 from cls_controller.reconcile.runs.runner import Runner
@@ -33,6 +34,7 @@ class Hooks:
             warning = f"resource {self.name} leaves out {key_of(document)}, as Helm does not know its {hooks.HOOK}"
             self.context.renderer.warnings[warning] = None
         if tell := self.context.runtime.instead_of_running:
+            self.runner.begin(Run())
             for event in _INSTALL:
                 tell(event, self.name, hooks.hooks_for(self.part.documents, [event]))
             await deliver_rest()
@@ -53,7 +55,10 @@ class Hooks:
             self._begin(digest)
         elif digest != runner.run.digest:
             runner.forget_failure()
-            if set(runner.run.events).isdisjoint(BEFORE):
+            places = [entry.target for entry in self.inventory.of(self.name) if entry.wanted and not entry.hook]
+            if places and self.part.target not in places:
+                runner.update(events=_INSTALL, done=[])
+            elif set(runner.run.events).isdisjoint(BEFORE):
                 owed = [each for each in runner.run.events if each == "post-install"]
                 runner.update(events=[*owed, *_UPGRADE], upgrades=runner.run.upgrades + 1)
             runner.update(digest=digest)
@@ -100,11 +105,12 @@ class Hooks:
             self.inventory.forget(entry, [tracked.key])
             hook = hooks.hook_id(document, self.part.namespace)
             own = {"resource": self.name, "hook": hook, "version": 0, "gaps": [], "running": False}
-            self.inventory.record(entry.holding([tracked]).model_copy(update=own))
+            self.inventory.record(entry.holding([tracked.model_copy(update={"seen": None})]).model_copy(update=own))
 
     def _follow_rendering(self) -> None:
         """What a hook leaves behind stays for as long as it is rendered."""
-        rendered = {hooks.hook_id(each, self.part.namespace) for each in filter(hooks.is_hook, self.part.documents)}
+        documents = [*self._holders(), *filter(hooks.is_hook, self.part.documents)]
+        rendered = {hooks.hook_id(each, self.part.namespace) for each in documents}
         for entry in self.inventory.of(self.name):
             if entry.hook in rendered and entry.target == self.part.target and not entry.wanted:
                 self.inventory.want_again(entry)
@@ -119,11 +125,17 @@ class Hooks:
     def _among(self, documents: Sequence[Json], tracked: Tracked) -> bool:
         return any(hooks.describes(each, self.part.namespace, tracked) for each in documents)
 
+    def _holders(self) -> list[Json]:
+        """Helm makes the release's Namespace and the chart's CRDs before any hook. Those that exist are left alone."""
+        return [each for each in hooks.without_hooks(self.part.documents) if holds_others(kind_of(each))]
+
     def _due(self, events: Sequence[Event]) -> list[Event]:
         return [each for each in self.runner.run.events if each in events]
 
     def _steps(self, events: Sequence[Event]) -> list[Step]:
         documents = hooks.hooks_for(self.part.documents, self._due(events))
+        if documents and events == BEFORE:
+            documents = [*self._holders(), *documents]
         return hooks.steps_of(documents, self.context.key, events[0], self.runner.run.upgrades)
 
     async def _run(self, events: Sequence[Event]) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import NotYet, PermanentError, TransientError, concerning
+from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError, concerning
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.runs import MAX_STEPS, KeptTeardown, Part, Plan
@@ -36,9 +36,11 @@ def part_of(context: Context, resource: ResourceProgram, address: Json, document
         problem = f"{count} {'hooks' if only_hooks else 'objects to run'} are more than the limit of {MAX_STEPS}"
         raise PermanentError(problem, fix="split the resource", reason=Reason.TOO_MANY_OBJECTS)
     ready_when = [*spec.ready_when, *spec.completion_detection, *resource.management.completion_detection]
+    target = context.program.targets[context.renderer.target_name(resource, context.live)]
     return Part(
         resource=resource.name,
         target=address,
+        dies_with_subject="diesWithSubject" in target.written,
         namespace=context.namespace,
         documents=documents,
         management=spec.resource_management,
@@ -89,6 +91,16 @@ class Keeper:
         if resource.name in self.parts or resource.spec.run_at or hooks.hooks_for(manifests, hooks.AT_DELETION):
             self._note(resource, manifests)
             await self._store()
+
+    async def keep_after_error(self, reached: Collection[str]) -> None:
+        """An error in one resource must not leave what the others have done without its teardown."""
+        context, resources = self.context, self.context.program.resources
+        for resource in resources:
+            if resource.spec.run_at and resource.reads_live and resource.name not in reached:
+                read = [each.name for each in resources if resource.reads(each.name) and each is not resource]
+                if read and all(name in context.live for name in read):
+                    with suppress(ControllerError):
+                        await self.keep(resource, await wanted_manifests(context, resource))
 
     async def close(self, gone: Collection[str]) -> None:
         """After a pass that applied and pruned everything."""

@@ -93,6 +93,8 @@ class Runner:
         if (entry := self._entry(step)) and runs_once(kind_of(step.document)):
             observed = await target.seal(self.owner, await target.observe(self.owner, entry.receipt))
             self.inventory.refresh(entry, observed.receipt)
+        if entry:
+            self.inventory.unwatch(entry)
         if self.run.failed == step.id:
             await self._delete_by_policy([step], "hook-failed")
             subject = self.record.spec.subject.id[:8]
@@ -140,6 +142,7 @@ class Runner:
             hook=hook_id(step.document, part.namespace),
             step=step.id,
             target=part.target,
+            dies_with_subject=part.dies_with_subject,
             inputs=self.inputs,
             ownership=part.management.ownership,
             prune=part.management.prune,
@@ -190,7 +193,15 @@ class Runner:
 
     async def _delete(self, objects: Sequence[Tracked]) -> None:
         doomed = {(each.key, each.uid) for each in objects}
-        await remove(self.record, self.owner, Cause(disposable=True), lambda each: (each.key, each.uid) in doomed)
+        try:
+            await remove(self.record, self.owner, Cause(disposable=True), lambda each: (each.key, each.uid) in doomed)
+        except NotYet as wait:
+            # This is part of an install or an upgrade, so the config's timeout applies.
+            if wait.reason == Reason.DELETION_BLOCKED and not self.deleting:
+                raise NotYet(
+                    f"a hook is being deleted: {wait.problem}", reason=Reason.HOOK_RUNNING, detail=wait.detail
+                ) from None
+            raise
 
     def _entries(self) -> list[Entry]:
         return [entry for entry in self.inventory.of(self.part.resource) if entry.hook]

@@ -9,6 +9,7 @@ from cls_controller.api.errors import ControllerError, Interruption, NeedsApprov
 from cls_controller.api.instance import Awaited
 from cls_controller.api.reasons import Reason
 from cls_controller.api.runs import Event, KeptTeardown, Part, Plan, Run
+from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
 from cls_controller.objects import hooks
 from cls_controller.objects.inventory import Leaving
@@ -39,7 +40,7 @@ async def tear_down(record: Record, owner: Owner, cause: Cause) -> None:
             raise NotYet(problem, fix="restore it, or send `abandon`", reason=Reason.TEARDOWN_FAILED)
         if plan:
             owner = replace(owner, key=await _key(record, plan), labels=plan.labels)
-            parts = [part for part in plan.parts if not _is_gone_with_subject(part, cause)]
+            parts = [part for part in plan.parts if not await _is_on_dead_target(record, part)]
             await Teardown(record, owner, cause, plan.order, lambda _: True).run(parts)
     status.teardown = kept.model_copy(update={"over": True})
 
@@ -68,8 +69,10 @@ async def _key(record: Record, plan: Plan) -> InstallationKey:
         return InstallationKey(digest(plan.wire(), 64).encode())
 
 
-def _is_gone_with_subject(part: Part, cause: Cause) -> bool:
-    return bool(part.target.get("diesWithSubject")) and cause.ending in ("deleted", "approved", "missing")
+async def _is_on_dead_target(record: Record, part: Part) -> bool:
+    if not part.dies_with_subject or record.status.ending in ("deselected", "configDeleted"):
+        return False
+    return record.status.ending == "deleted" or not isinstance(await record.read_subject(), Present)
 
 
 class Teardown:

@@ -1,0 +1,42 @@
+"""The teardown of a Kubernetes subject."""
+
+import pytest
+
+from tests.operators.support import at
+from tests.support.world import config_map
+from tests.teardown.kit import Story, at_deletion, kept_secrets
+
+RESOURCES = [config_map(data={"a": "b"}, object_name="settings"), at_deletion()]
+
+
+@pytest.mark.parametrize(("cascade", "expected"), [("Foreground", "+deregister -deregister -settings"), ("Orphan", "")])
+async def test_it_runs_unless_the_deletion_orphans(world, engine, node, trigger, book, cascade, expected):
+    story = Story(engine)
+    await engine.configure(*RESOURCES, trigger=trigger)
+    await engine.settle(book, **at(book))
+    assert "ownerReferences" not in (await world.get("configmaps", "settings"))["metadata"]
+    story.take()
+
+    await engine.runtime.home.request("DELETE", await world.kube.path_of(book), {"propagationPolicy": cascade})
+    story.take()
+    await engine.settle(book, "Deleted")
+    assert (story.take(), await kept_secrets(world)) == (expected, [])
+
+
+async def test_restored_subject_inherits_it_and_the_vanished_one_does_not_run_it(world, engine, node, trigger, book):
+    story = Story(engine)
+    await engine.configure(*RESOURCES, trigger=trigger)
+    await engine.settle(book, **at(book))
+    secrets = await kept_secrets(world)
+    await world.edit(book, metadata={"finalizers": None})
+    await world.delete(book)
+    await engine.settle(book, "AwaitingApproval", "SubjectMissing")
+
+    (again,) = await world.install("examples/guestbook/sample.yaml")
+    await engine.settle(again, **at(again))
+    assert (await world.instance(book), await kept_secrets(world)) == (None, secrets)
+    assert "deregister" not in story.take()
+
+    await world.delete(again)
+    await engine.settle(again, "Deleted")
+    assert (story.take(), await kept_secrets(world)) == ("+deregister -deregister -settings", [])
