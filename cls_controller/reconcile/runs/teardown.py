@@ -154,8 +154,9 @@ class Teardown:
         runner.serve_rerun()
         is_whole = event == "deletion"
         documents = hooks.in_teardown_order(part.documents) if is_whole else hooks.hooks_for(part.documents, [event])
-        # The ids must hold even if the installation key is lost meanwhile.
-        steps = hooks.steps_of(documents, InstallationKey(digest(part.wire(), 64).encode()), event)
+        # The documents no longer change, and an id by position holds even if the installation key is lost meanwhile.
+        steps = hooks.steps_of(documents, self.owner.key, event)
+        steps = [replace(step, id=f"{event}-{index}") for index, step in enumerate(steps)]
         with _blocking(part.resource):
             await runner.run_all(steps, "its teardown" if is_whole else f"its {event} hook")
         runner.update(events=[each for each in runner.run.events if each != event], done=[])
