@@ -15,6 +15,7 @@ from cls_controller.api.instance import Instance, Phase
 from cls_controller.api.passes import Hint
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import InstanceRef, Organization
+from cls_controller.api.status_parts import StatusPart, StatusRead
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.objects.manifests import holds_others
 from cls_controller.outcomes.commands import has_open_request
@@ -42,6 +43,8 @@ class _Known:
     report: tuple[str, str] | None
     """Controller and digest of the report that others can read."""
     subject_seen: str
+    status_read: StatusRead | None
+    part: StatusPart | None
     organization: Organization | None
     asks: bool
     cancelled: bool
@@ -68,7 +71,9 @@ class InstanceSource:
         self._to_check: set[str] = set()
         self._check_due = asyncio.Event()
         self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed, self._by_place.keys())
-        self.subjects = SubjectWatches(runtime, tasks, self._subject_changed, self._recheck_all)
+        self.subjects = SubjectWatches(
+            runtime, tasks, self._subject_changed, lambda ref: self._recheck(ref.name), self._recheck_all
+        )
         self._new_subjects: dict[str, InstanceRef] = {}
         # Other controllers' instances are watched too, for their reports.
         self.watch = Watch(runtime.home, runtime.instances.path, self._instance_changed, deleted=self._instance_deleted)
@@ -106,7 +111,7 @@ class InstanceSource:
         ]
         # Until a first pass has recorded what it saw, only a change of the subject itself counts.
         differs = (changed or known.subject_seen) and subject not in (None, known.subject_seen)
-        if differs or (changed and subject == ""):
+        if differs or (changed and subject == "") or self.subjects.status_differs(ref, known.status_read, known.part):
             reason: str | None = "subject changed"
         else:
             reason = "object changed" if differing else self._difference(known)
@@ -230,6 +235,8 @@ class InstanceSource:
             }
             | {place_of_read(read): read.digest for read in (status.reads if records else [])},
             subject_seen=status.subject_seen if records else "",
+            status_read=status.status_read if records and not status.ending else None,
+            part=status.part,
             organization=instance.spec.organization,
             reports_read=status.reports_read if records and instance.spec.cluster_id else None,
             report=(report.controller, report.digest) if report and report.digest and not report.blind else None,

@@ -9,10 +9,12 @@ from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.passes import Hint
 from cls_controller.api.refs import InstanceRef, Locator, SubjectRef
+from cls_controller.api.status_parts import StatusPart, StatusRead, digest_read
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.subjects.kubernetes.shapes import content_of, is_orphaning, locator_of
+from cls_controller.subjects.kubernetes.slots import Slot, slots_of, status_of, written_by_others
 from cls_controller.wire.backoff import until_done
 from cls_controller.wire.crashes import restarting
 from starter.keys import with_current_key
@@ -27,6 +29,8 @@ class _Watched:
     synced: bool = False
     uids: dict[Name, str] = field(default_factory=dict)
     seen: dict[str, tuple[str, Locator]] = field(default_factory=dict)
+    statuses: dict[str, dict[str, Slot]] = field(default_factory=dict)
+    key: InstallationKey | None = None
 
 
 class SubjectWatches:
@@ -35,11 +39,13 @@ class SubjectWatches:
         runtime: Runtime,
         tasks: asyncio.TaskGroup,
         changed: Callable[[InstanceRef, Hint | None], None],
+        status_changed: Callable[[InstanceRef], None],
         listed: Callable[[], None],
     ) -> None:
         self._runtime = runtime
         self._tasks = tasks
         self._changed = changed
+        self._status_changed = status_changed
         self._listed = listed
         self._watched: dict[str, _Watched] = {}
 
@@ -49,6 +55,14 @@ class SubjectWatches:
         if not watched or watched.trigger.kind != ref.subject.kind:
             return None
         return watched.seen.get(ref.subject.id, ("", None) if watched.synced else None)
+
+    def status_differs(self, ref: InstanceRef, read: StatusRead | None, part: StatusPart | None) -> bool:
+        """Whether somebody else has changed what the last pass read in the subject's status."""
+        watched = self._watched.get(ref.config)
+        if not (read and watched and watched.key and ref.subject.id in watched.statuses):
+            return False
+        others = written_by_others(watched.statuses[ref.subject.id], part)
+        return digest_read(others, read.fields, part, watched.key) != read.digest
 
     def serve(self, triggers: dict[str, Trigger]) -> None:
         """Keeps one watch for each trigger. The keys are config names."""
@@ -69,25 +83,26 @@ class SubjectWatches:
 
     async def _follow(self, config: str, watched: _Watched, path: str, key: InstallationKey) -> None:
         trigger = watched.trigger
-        watched.synced, watched.uids, watched.seen = False, {}, {}
+        watched.synced, watched.uids, watched.seen, watched.statuses, watched.key = False, {}, {}, {}, key
 
-        def tell(uid: str, news: Hint | None = None) -> None:
+        def ref_of(uid: str) -> InstanceRef:
             subject = SubjectRef(kind=trigger.kind, id=uid)
-            self._changed(
-                InstanceRef(namespace=self._runtime.settings.config_namespace, config=config, subject=subject), news
-            )
+            return InstanceRef(namespace=self._runtime.settings.config_namespace, config=config, subject=subject)
 
         def changed(name: Name, body: Json | None) -> None:
             uid = body["metadata"]["uid"] if body else None
             if (earlier := watched.uids.pop(name, None)) and earlier != uid:
-                del watched.seen[earlier]
-                tell(earlier)
+                del watched.seen[earlier], watched.statuses[earlier]
+                self._changed(ref_of(earlier), None)
             if body and uid:
                 seen = (key.digest(content_of(body)), locator_of(body))
                 if watched.seen.get(uid) != seen:
                     orphaned = Hint(reason="subject changed", orphaned=True, locator=seen[1])
-                    tell(uid, orphaned if is_orphaning(body) else None)
-                watched.uids[name], watched.seen[uid] = uid, seen
+                    self._changed(ref_of(uid), orphaned if is_orphaning(body) else None)
+                slots = slots_of(status_of(body))
+                if watched.statuses.get(uid, slots) != slots:
+                    self._status_changed(ref_of(uid))
+                watched.uids[name], watched.seen[uid], watched.statuses[uid] = uid, seen, slots
 
         def listed() -> None:
             watched.synced = True

@@ -10,6 +10,7 @@ from cls_controller.api.inventory import Entry, Version
 from cls_controller.api.refs import InstanceRef, Locator, Organization, SubjectRef
 from cls_controller.api.reports import Condition
 from cls_controller.api.runs import KeptTeardown, Run
+from cls_controller.api.status_parts import StatusPart, StatusRead
 
 MAX_CHANGES = 10
 
@@ -213,6 +214,10 @@ class InstanceStatus(Model):
     """As last reported."""
     report: SentReport | None = None
     """The last report."""
+    part: StatusPart | None = None
+    """What we wrote in a Kubernetes subject's status."""
+    status_read: StatusRead | None = None
+    """What the last pass saw of the rest of that status. The starter wakes us on a difference."""
     requests_read: str = ""
     """A digest of what the spec asked when a pass last read it. The starter wakes us on a difference."""
     subject_seen: str = ""

@@ -1,6 +1,6 @@
 """What the engine needs from a kind of subject."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -52,6 +52,8 @@ class Present:
     """An owner reference to the subject, for objects in the home cluster."""
     content: Json | None = field(default=None, repr=False)
     """The part of a watched subject whose change calls for a pass."""
+    others_status: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Digests of the conditions and fields that others wrote in a watched subject's status."""
     held: bool = True
     """Its deletion will wait for our cleanup, or needs no finalizer for that."""
 
@@ -92,11 +94,25 @@ class Listed:
     deleting: bool = False
 
 
+@dataclass(frozen=True)
+class Sharing:
+    """What it takes to write into a status that has other writers."""
+
+    claims: bool
+    """What others wrote may be overwritten."""
+    save: Callable[[], Awaitable[None]]
+    """Stores the instance."""
+    neighbours: Callable[[], Awaitable[Sequence[tuple[Instance, bool]]]]
+    """The other instances for a subject of this name, each with whether it still serves this one."""
+
+
 class SubjectKind(Protocol):
     async def read(self, instance: Instance, controller: str) -> Present | Missing | Gone:
         """A failed read raises. It is never absence."""
 
-    async def report(self, instance: Instance, controller: str, report: Report) -> None: ...
+    async def report(
+        self, instance: Instance, controller: str, report: Report, sharing: Sharing | None = None
+    ) -> None: ...
 
     async def announce(self, instance: Instance) -> None:
         """The phase or the reason has changed. At best effort: it never raises."""

@@ -14,7 +14,7 @@ class SecretRef(Written):
     name: str
     """The Secret's name."""
     namespace: str = ""
-    """By default the config's."""
+    """By default the config's, and not the subject's."""
     key: str = ""
     """The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`."""
 
@@ -48,6 +48,8 @@ class TargetSpec(Written):
     """Deprecated: use secretRef."""
     maestro_config: MaestroConfig | None = None
     """Where Maestro is."""
+    dies_with_subject: bool = False
+    """The target ends with the subject. When that is deleted, the objects there are forgotten without contact."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -57,6 +59,10 @@ class TargetSpec(Written):
             raise ValueError("has a Secret that Maestro would not use; move it to maestroConfig.secretRef")
         if self.type == "kube-api" and self.auth_method != "kubeconfig" and not self.secret:
             raise ValueError(f"cannot use {self.auth_method} without a Secret; add secretRef")
+        if self.dies_with_subject and not (self.secret or self.maestro_config):
+            raise ValueError(
+                "is the home cluster, which outlives its subjects; add secretRef or remove diesWithSubject"
+            )
         return self
 
     @property

@@ -64,16 +64,26 @@ class Trigger(Written):
     """For a Kubernetes subject: its kind."""
     selector: Selector = Selector()
     """For a Kubernetes subject: only objects with these labels are served."""
-    write_status: bool = True
-    """For a Kubernetes subject: false leaves its status to another controller."""
+    write_status: bool | None = None
+    """For a Kubernetes subject: true also overwrites what others wrote in its status, and false writes nothing there.
+    Unset: write only what nobody else has."""
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
         if self.type == "kubernetes" and not (self.api_version and self.kind):
             raise ValueError("is incomplete; give the subject's apiVersion and kind")
-        if self.type != "kubernetes" and (self.api_version or self.kind or str(self.selector) or not self.write_status):
+        if self.type != "kubernetes" and (self.api_version or self.kind or str(self.selector) or not self.writes):
             raise ValueError("has fields of a Kubernetes trigger; remove them, or set type: kubernetes")
         return self
+
+    @property
+    def writes(self) -> bool:
+        return self.write_status is not False
+
+    def is_like(self, other: "Trigger") -> bool:
+        """Whether they differ at most in claiming the status, which each instance takes from its own revision."""
+        one, two = (each.model_copy(update={"write_status": each.writes}) for each in (self, other))
+        return one == two
 
     @property
     def subject_kind(self) -> str:

@@ -7,7 +7,7 @@ spec:
   name: ytt-sources
   description: Renders each YttSource into its status.
   templateEngine: jinja2
-  trigger: {type: kubernetes, apiVersion: extension.projectsveltos.io/v1beta1, kind: YttSource}
+  trigger: {type: kubernetes, apiVersion: extension.projectsveltos.io/v1beta1, kind: YttSource, writeStatus: true}
   lookups:
     - name: ytt
       ytt:

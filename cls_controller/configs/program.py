@@ -17,6 +17,7 @@ from cls_controller.api.templating import EngineName, Template
 from cls_controller.api.triggers import Trigger
 from cls_controller.api.written import parse_duration
 from cls_controller.configs.forms import Form, has_actions
+from cls_controller.configs.status_reads import status_fields_read
 from cls_controller.rules import CompiledRule
 
 LIVE_VARIABLES = frozenset({"resources", "objects"})
@@ -128,7 +129,11 @@ class Program:
     def ingredients(self) -> dict[str, Ingredients]:
         """By resource."""
         spec = self.spec
-        common = digest(spec.model_dump(include={"fragments", "missing_keys", "target", "targets"}))
+        shared = spec.model_dump(include={"fragments", "missing_keys", "target", "targets"})
+        for target in (shared["target"], *shared["targets"].values()):
+            # It decides no object, and the digests of earlier releases lack it.
+            del target["diesWithSubject"]
+        common = digest(shared)
         parts = {"values": digest(spec.values), "vars": digest(spec.vars)}
         ingredients = {}
         for resource in self.resources:
@@ -177,6 +182,11 @@ class Program:
         """Whether it draws, or may look a Secret up."""
         kinds = [each.request.written.get("kind", "") for each in self.lookups]
         return "randomString" in self.mentions or any(kind == "Secret" or has_actions(kind) for kind in kinds)
+
+    @cached_property
+    def status_fields_read(self) -> list[str]:
+        """Of a Kubernetes subject."""
+        return status_fields_read(self.spec) if self.subjects.kind else []
 
     @property
     def reads_reports(self) -> bool:

@@ -23,7 +23,7 @@ def revision_of(config: Config, cincinnati_url: str = "") -> Revision:
         problems.append(ConfigProblem(("spec", "trigger"), problem, "set trigger.type to the one you mean"))
     # The trigger applies to all instances at once, so it cannot be staged.
     trigger = program.spec.trigger or Trigger.model_validate({"type": program.trigger})
-    if program.spec.rollout and before.subjects not in (None, trigger):
+    if program.spec.rollout and before.subjects and not before.subjects.is_like(trigger):
         fix = "remove spec.rollout for this edit, which then reaches all instances at once"
         problems.append(ConfigProblem(("spec", "trigger"), "a change of it cannot be rolled out in steps", fix))
     if problems:

@@ -12,7 +12,7 @@ from cls_controller.api.previews import Action
 from cls_controller.api.refs import InstanceRef
 from cls_controller.api.reports import Report
 from cls_controller.api.runs import Plan
-from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
+from cls_controller.api.subjects import Gone, Listed, Missing, Present, Sharing, SubjectKind
 from cls_controller.api.targets import Change, Observed, Owner, Previewed, Removal, Target, Targets, Unit
 from cls_controller.api.triggers import Trigger
 from cls_controller.objects import labels
@@ -125,7 +125,9 @@ class DrySubjects:
     def known(self, trigger: Trigger) -> AsyncIterator[Listed]:
         raise NotImplementedError("a pass never lists subjects")
 
-    async def report(self, instance: Instance, controller: str, report: Report) -> None: ...
+    async def report(
+        self, instance: Instance, controller: str, report: Report, sharing: Sharing | None = None
+    ) -> None: ...
     async def announce(self, instance: Instance) -> None: ...
     async def hold(self, instance: Instance, held: bool) -> None: ...
     async def let_go(self, instance: Instance) -> None: ...

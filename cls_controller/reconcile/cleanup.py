@@ -13,6 +13,7 @@ from cls_controller.api.subjects import Missing
 from cls_controller.api.targets import Owner
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.outcomes.phases import outcome_of, shorten
+from cls_controller.reconcile.deletion.dead_targets import forget_dead_targets, is_dead
 from cls_controller.reconcile.deletion.gate import Cause
 from cls_controller.reconcile.deletion.pruning import blocked_by, remove
 from cls_controller.reconcile.last_report import withdraw_report
@@ -43,7 +44,7 @@ async def cleanup(runtime: World, state: Pass) -> Pass:
     except Interruption:
         raise
     except ControllerError as error:
-        wait = error if isinstance(error, NotYet) else blocked_by(error)
+        wait = error if isinstance(error, NotYet) else blocked_by(error, status.ending)
         phase = Phase.AWAITING_APPROVAL if isinstance(wait, NeedsApproval) else Phase.DELETING
         return await record.conclude(state, outcome_of(wait).model_copy(update={"phase": phase}), shorten(wait.detail))
     await record.end()
@@ -64,6 +65,7 @@ async def _remove_all(record: Record, state: Pass) -> None:
             await reads.note_secret(entry.target)
     if state.revision and not record.spec.abandon:
         await _consult_config(record, state.revision)
+    await forget_dead_targets(record, state.revision)
     if (status.inventory or status.teardown) and not record.instance.stored:
         await _create(record, state)
     owner = Owner(record.ref, record.controller, _NO_KEY, predecessors=status.predecessors)
@@ -82,7 +84,9 @@ async def _consult_config(record: Record, revision: str) -> None:
     for resource in program.resources if may_be_lost or not record.spec.locator else ():
         address = program.fixed_address(resource, record.ref.namespace)
         # Search a remote target only if no whole pass has: it may no longer be reachable.
-        if address is not None and not (address and record.status.applied_generation):
+        if address is not None and not (
+            address and (record.status.applied_generation or await is_dead(record, program, address))
+        ):
             target = await record.runtime.targets.get(address)
             kinds = guessed_places(record, resource.spec.template or "")
             place = Entry(target=address, receipt=Receipt(cluster=await target.identity()))

@@ -11,6 +11,7 @@ from cls_controller.api.inventory import Inputs
 from cls_controller.api.lookups import ArtifactGone
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.reasons import Reason
+from cls_controller.api.status_parts import digest_read
 from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
 from cls_controller.configs.marking import Marker
@@ -141,7 +142,10 @@ class Context:
 
     @property
     def inputs(self) -> str:
-        return digest([self.reports_read, self.subject.seen(self.owner.key)])
+        inputs = [self.reports_read, self.subject.seen(self.key)]
+        if self.subject.content and (fields := self.program.status_fields_read):
+            inputs.append(digest_read(self.subject.others_status, fields, None, self.key))
+        return digest(inputs)
 
     def follow_draws(self) -> None:
         """After `status.draws` has changed, all that was rendered with the old seeds is out of date."""

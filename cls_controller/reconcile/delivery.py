@@ -37,8 +37,7 @@ class Prepared:
 async def destination_of(context: Context, resource: ResourceProgram) -> Destination:
     record = context.record
     address = context.renderer.address(resource, context.live, record.ref.namespace)
-    await context.reads.note_secret(address)
-    target = await context.runtime.targets.get(address)
+    target = await context.reads.target(address)
     cluster = await target.identity()
     await _follow_identity(context, target, address, cluster)
     # Making everything anew wherever a Secret now leads could be a disaster, so that takes a person's word.
@@ -48,7 +47,8 @@ async def destination_of(context: Context, resource: ResourceProgram) -> Destina
         for entry in left:
             record.inventory.forget(entry, [tracked.key for tracked in entry.receipt.objects])
         record.spec.abandon = False
-    return Destination(target, Entry(target=address, receipt=Receipt(cluster=cluster)))
+    dies = "diesWithSubject" in context.program.targets[context.renderer.target_name(resource, context.live)].written
+    return Destination(target, Entry(target=address, dies_with_subject=dies, receipt=Receipt(cluster=cluster)))
 
 
 async def _follow_identity(context: Context, target: Target, address: Json, cluster: str) -> None:

@@ -249,9 +249,9 @@ async def _gate(record: Record, config: Config, subject: Present, state: Pass, h
         context = await Context.build(record, revision, subject, reread=reread)
     except KeyLost as error:
         # Report an invalid config only to Kubernetes subjects. The backend would take every cluster out of Ready.
-        if not subject.audience.aggregates and config.status.subjects and config.status.subjects.write_status:
+        if not subject.audience.aggregates and config.status.subjects and config.status.subjects.writes:
             report = stopped_report(subject, record.controller, outcome_of(error), utc_now())
-            await record.kind.report(record.instance, record.controller, report)
+            await record.report(report, claims=config.status.subjects.write_status is True)
         raise
     state = state.then(
         "render",

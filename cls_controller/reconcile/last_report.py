@@ -2,7 +2,7 @@
 
 from cls_controller.api.base import utc_now
 from cls_controller.api.config import Config
-from cls_controller.api.instance import Instance, SentReport
+from cls_controller.api.instance import SentReport
 from cls_controller.api.reports import Report
 from cls_controller.api.subjects import Present
 from cls_controller.outcomes import reports
@@ -41,7 +41,7 @@ async def _withdraw_row(record: Record, subject: Present, sent: SentReport, obje
     if row and row.generation == subject.generation:
         if not (objects_go or reports.blocks_ready(row.conditions, row.error is not None)):
             return
-        others = await _other_reporters(record)
+        others = [other for other, serves in await record.neighbours() if serves]
         if not any(each.status.report and each.status.report.controller == sent.controller for each in others):
             last = reports.withdrawn(row, record.ref.config, utc_now(), objects_go=objects_go)
             if sent.blind:
@@ -59,26 +59,5 @@ async def _withdraw_conditions(record: Record, subject: Present, sent: SentRepor
         return
     if not objects_go and any((each.type, each.status) == (subject.audience.ready, "True") for each in row.conditions):
         return
-    # What somebody else has written since, or another config writes too, is no longer ours to remove.
-    others = [each.status for each in await _other_reporters(record)]
-    types = {each.type for other in others for each in other.conditions}
-    fields = {name for other in others if other.report for name in other.report.fields}
-    status.conditions = [each for each in status.conditions if each in row.conditions and each.type not in types]
-    status.report = sent.model_copy(update={"digest": "", "fields": sorted({*sent.fields} - fields)})
-    if status.conditions:
-        generation = max([sent.generation, *(other.report.generation for other in others if other.report)])
-        kept = {name: value for name, value in row.metadata.items() if name not in fields}
-        last = Report(generation=generation, conditions=[], metadata=kept)
-        await record.kind.report(record.instance, record.controller, last)
-        status.conditions = []
-
-
-async def _other_reporters(record: Record) -> list[Instance]:
-    """The subject's other instances that have reported, and whose configs still serve it."""
-    subject, found = record.ref.subject, []
-    for other in await record.runtime.instances.namesakes(record.instance):
-        if other.spec.subject == subject and other.status.report:
-            config = await record.runtime.configs.get(other.spec.config)
-            if config and config.serves(subject.kind):
-                found.append(other)
-    return found
+    await record.report(Report(generation=sent.generation, conditions=[], metadata=row.metadata))
+    status.report, status.conditions = sent.model_copy(update={"digest": ""}), []

@@ -2,13 +2,16 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey, digest
+from cls_controller.api.errors import ControllerError
 from cls_controller.api.instance import Read
 from cls_controller.api.pins import Pinned
+from cls_controller.api.reasons import Reason
 from cls_controller.api.target_specs import TargetSpec
-from cls_controller.api.targets import Query, Targets
+from cls_controller.api.targets import Query, Target, Targets
 from cls_controller.objects.fields import read_digest
 from cls_controller.objects.secrets import Scrubber
 
@@ -52,15 +55,34 @@ class PassReads:
         if address and (secret := TargetSpec.model_validate(address).secret):
             await self.get("v1", "Secret", secret.namespace, secret.name)
 
+    async def target(self, address: Json) -> Target:
+        await self.note_secret(address)
+        try:
+            return await self._targets.get(address)
+        except ControllerError as error:
+            secret = TargetSpec.model_validate(address).secret
+            if secret and error.reason == Reason.SECRET_MISSING and await self._has_secret(secret.name):
+                error.fix = (
+                    f"the subject's namespace {self.namespace} has one, but a secretRef means the config's "
+                    "unless it names another; set secretRef.namespace"
+                )
+            raise
+
+    async def _has_secret(self, name: str) -> bool:
+        """In the subject's namespace, if we may look there."""
+        with suppress(ControllerError):
+            home = await self._targets.get({})
+            return bool((await home.look_up(Query("v1", "Secret", self.namespace, name))).objects)
+        return False
+
     async def _ask(
         self, api_version: str, kind: str, namespace: str, name: str, selector: str, target: Json | None
     ) -> Sequence[Json]:
-        await self.note_secret(target or {})
         question = (api_version, kind, namespace or self.namespace, name, selector)
         query = Query(*question, fresh=self._fresh and question not in self._made)
         if self._pinned and not target and self._pinned.pin.answers(query):
             return self._pinned.objects
-        answer = await (await self._targets.get(target or {})).look_up(query)
+        answer = await (await self.target(target or {})).look_up(query)
         self._scrub.learn_from(answer.objects)
         if not target:
             self._made[question] = Read(

@@ -4,7 +4,8 @@ from cls_controller.api.base import utc_now
 from cls_controller.api.instance import Instance, InstanceSpec, InstanceStatus, Phase
 from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.refs import InstanceRef
-from cls_controller.api.subjects import Gone, Missing, Present, SubjectKind
+from cls_controller.api.reports import Report
+from cls_controller.api.subjects import Gone, Missing, Present, Sharing, SubjectKind
 from cls_controller.objects.inventory import Inventory
 from cls_controller.objects.neighbours import INDEXED
 from cls_controller.outcomes.commands import requests_digest
@@ -66,6 +67,18 @@ class Record:
 
     async def read_subject(self) -> Present | Missing | Gone:
         return await self.kind.read(self.instance, self.controller)
+
+    async def report(self, report: Report, *, claims: bool = False) -> None:
+        await self.kind.report(self.instance, self.controller, report, Sharing(claims, self.save, self.neighbours))
+
+    async def neighbours(self) -> list[tuple[Instance, bool]]:
+        """The other instances that have reported to a subject of this name, and whether each still serves this one."""
+        subject, found = self.ref.subject, []
+        for other in await self.runtime.instances.namesakes(self.instance):
+            if other.status.report or other.status.part:
+                config = await self.runtime.configs.get(other.spec.config) if other.spec.subject == subject else None
+                found.append((other, config is not None and config.serves(subject.kind)))
+        return found
 
     async def conclude(self, state: Pass, outcome: Outcome, detail: str = "") -> Pass:
         """End a pass that sends no report. An instance that does not exist yet is not created for this."""

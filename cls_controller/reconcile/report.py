@@ -7,6 +7,7 @@ from cls_controller.api.errors import ControllerError, Interruption
 from cls_controller.api.instance import Phase, SentReport
 from cls_controller.api.passes import Pass
 from cls_controller.api.reports import Report
+from cls_controller.api.status_parts import StatusRead, digest_read
 from cls_controller.outcomes import phases, reports
 from cls_controller.outcomes.changes import note_change
 from cls_controller.outcomes.following import note_health
@@ -30,6 +31,7 @@ async def report(runtime: World, state: Pass) -> Pass:
         outcome, detail = phases.outcome_of(error), context.safe(error.detail)
 
     status.subject_seen = context.subject.seen(context.owner.key)
+    _note_shared_status(context)
     note_change(status, context.revision, context.subject.generation, outcome, context.now)
     status.generation = context.subject.generation
     note_health(status, context.revision, outcome.phase, state.check)
@@ -51,7 +53,7 @@ async def report(runtime: World, state: Pass) -> Pass:
 async def _send(context: Context, report: Report, phase: Phase) -> datetime | None:
     """Returns when the report must be sent again although it has not changed."""
     record, status, subject, now = context.record, context.status, context.subject, context.now
-    if not context.program.subjects.write_status:
+    if not context.program.subjects.writes:
         status.report, status.conditions = None, reports.with_times(report.conditions, status.conditions, now)
         return None
     blind = subject.reports is None
@@ -71,21 +73,39 @@ async def _send(context: Context, report: Report, phase: Phase) -> datetime | No
     sent = SentReport(controller=record.controller, generation=report.generation, digest=report.digest, blind=blind)
     if not subject.audience.aggregates:
         sent = sent.model_copy(update={"fields": sorted(report.metadata)})
-    if reports.must_send(
+    claims = context.program.subjects.write_status is True
+    if (status.part and status.part.claims != claims) or reports.must_send(
         held, sent.generation, sent.digest, reports.resend_at(subject.audience, held, phase, report.conditions), now
     ):
         if blind:
             # A crash after the write must not leave us believing that the backend still holds the old report.
             status.report = sent.model_copy(update={"digest": ""})
             await record.save()
-        await record.kind.report(record.instance, record.controller, report)
-        held = status.report = sent.model_copy(update={"at": whole_seconds(now)})
+        await record.report(report, claims=claims)
+        # Only the backend minds silence. Elsewhere, a new time alone would cost a write of the instance.
+        at = whole_seconds(now) if subject.audience.aggregates else None
+        held = status.report = sent.model_copy(update={"at": at})
     elif held and held.generation > sent.generation:
         return None
     elif not status.report or status.report.digest != sent.digest:
         status.report = sent
     status.conditions = report.conditions
     return reports.resend_at(subject.audience, held, phase, report.conditions)
+
+
+def _note_shared_status(context: Context) -> None:
+    status, subject, fields = context.status, context.subject, context.program.status_fields_read
+    if not subject.content:
+        return
+    status.status_read = StatusRead(
+        fields=fields, digest=digest_read(subject.others_status, fields, status.part, context.key)
+    )
+    if status.part and status.part.withheld and context.program.subjects.writes:
+        warning = (
+            f"the status is left without our {phases.first_few(status.part.withheld)}, which somebody else wrote; "
+            "use another name, or set `writeStatus: true` if this config replaces that writer"
+        )
+        status.warnings = sorted({*status.warnings, context.safe(warning)})
 
 
 def _due(context: Context) -> datetime | None:

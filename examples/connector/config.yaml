@@ -6,7 +6,7 @@ metadata:
 spec:
   name: connector
   description: A Tailscale subnet router, exit node or both for each Connector.
-  trigger: {type: kubernetes, apiVersion: tailscale.com/v1alpha1, kind: Connector}
+  trigger: {type: kubernetes, apiVersion: tailscale.com/v1alpha1, kind: Connector, writeStatus: true}
   values:
     namespace: tailscale
     authSecret: tailscale-auth

@@ -16,7 +16,7 @@ from tests.support.world import World
 ROOT = Path(__file__).parents[2]
 _NAMES_IN_USE = re.compile(
     r"webapp\.my\.domain|tailscale\.com|open-cluster-management\.io|open-cluster-management-hub|cert-manager\.io"
-    r"|(?<=name: )cls-controller-(?=guestbook|connector|cluster-manager)"
+    r"|cluster\.x-k8s\.io|(?<=name: )cls-controller-(?=guestbook|connector|cluster-manager|cluster-api)"
 )
 _NAMESPACES = re.compile(r"cls-system|(?<=namespace=)default|(?<=namespace: )default$|(?<=: )tailscale$", re.MULTILINE)
 

@@ -37,4 +37,8 @@ async def test_conditions_that_another_config_writes_stay(world, engine, trigger
     await world.kube.delete(world.path("controllerconfigs", world.config))
     await engine.settle(book, end)
 
-    assert conditions(await world.live(book)) == before
+    own = ["cls.redhat.com/Applied", "cls.redhat.com/Ready"]
+    assert conditions(await world.live(book)) == {name: before[name] for name in own}
+
+    await engine.settle(book, "Progressing", config="next")
+    assert list(conditions(await world.live(book))) == ["Applied", "Ready"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
-from cls_controller.api.instance import Awaited, Instance
+from cls_controller.api.instance import Awaited, Ending, Instance
 from cls_controller.api.inventory import Entry, ObjectKey, Tracked, is_provisional
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Owner, Target
@@ -21,8 +21,17 @@ from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.reconcile.deletion.operators import await_finalizers, finalized_settings, may_hold_operator
 from cls_controller.reconcile.record import Record
+from cls_controller.targets.guard import UNREACHABLE
 
 _KEPT = {labels.ORIGIN: "found"}
+_TARGET_MAY_BE_GONE = (
+    *UNREACHABLE,
+    Reason.SECRET_MISSING,
+    Reason.SECRET_KEY_MISSING,
+    Reason.INVALID_SECRET,
+    Reason.UNAUTHORIZED,
+    Reason.TARGET_CHANGED,
+)
 
 
 async def prune(context: Context, leaving: Leaving, unready: Collection[str] = ()) -> None:
@@ -60,13 +69,15 @@ async def remove(record: Record, owner: Owner, cause: Cause, leaving: Leaving) -
         except NotYet:
             raise
         except ControllerError as error:
-            raise blocked_by(error) from None
+            raise blocked_by(error, cause.ending) from None
 
 
-def blocked_by(error: ControllerError) -> ControllerError:
+def blocked_by(error: ControllerError, ending: Ending | None = None) -> ControllerError:
     if isinstance(error, Interruption):
         return error
     fix = "" if "`abandon`" in error.fix else "or send `abandon` to leave them"
+    if ending in ("deleted", "orphaned") and error.reason in _TARGET_MAY_BE_GONE:
+        fix = ", ".join(filter(None, [fix, "or set `diesWithSubject` on a target that ends with its subject"]))
     return NotYet(f"objects cannot be removed: {error}", fix=fix, reason=Reason.DELETION_BLOCKED, detail=error.detail)
 
 

@@ -10,6 +10,7 @@ from cls_controller.api.digests import InstallationKey
 from cls_controller.api.draws import Ancestor, Draws, Pin, resource_template
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import Entry, key_of
+from cls_controller.api.status_parts import StatusPart
 from cls_controller.objects.inventory import Inventory
 from cls_controller.objects.labels import DRAWS
 from cls_controller.objects.recognizing import is_alike
@@ -60,6 +61,8 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
         entries = [_without_inputs(entry) for entry in entries]
         status.teardown = status.teardown or giver.status.teardown
     inventory.add(entries)
+    if giver.status.part:
+        status.part = (status.part or StatusPart()).succeeding(giver.status.part)
     status.versions, status.timestamps = status.versions | versions, status.timestamps | timestamps
     # What had emptied under the giver is still news.
     status.empty_parts = status.empty_parts | {

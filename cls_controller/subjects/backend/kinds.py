@@ -11,7 +11,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import Organization, SubjectRef, is_subject_id, organization_in
 from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
-from cls_controller.api.subjects import Listed, Missing, Present, SubjectKind
+from cls_controller.api.subjects import Listed, Missing, Present, Sharing, SubjectKind
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.client import KubeClient
 from cls_controller.subjects.backend.client import BackendClient
@@ -59,7 +59,7 @@ class Clusters(_BackendSubjects):
     async def read(self, instance: Instance, controller: str) -> Present | Missing:
         return await self._read_cluster(instance.spec.subject.id, instance.spec.organization)
 
-    async def report(self, instance: Instance, controller: str, report: Report) -> None:
+    async def report(self, instance: Instance, controller: str, report: Report, sharing: Sharing | None = None) -> None:
         prefix = self._prefix(instance.spec.organization)
         method = self._settings.organization_status_method if prefix else "PUT"
         body = report_body(controller, report, utc_now())
@@ -88,7 +88,7 @@ class NodePools(_BackendSubjects):
         cluster = await self._read_cluster(cluster_id_of(nodepool), instance.spec.organization)
         return cluster if isinstance(cluster, Missing) else nodepool_subject(nodepool, cluster)
 
-    async def report(self, instance: Instance, controller: str, report: Report) -> None:
+    async def report(self, instance: Instance, controller: str, report: Report, sharing: Sharing | None = None) -> None:
         await self._backend.put_status(
             "nodepools", instance.spec.subject.id, report_body(controller, report, utc_now())
         )

@@ -13,7 +13,8 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.reports import Report
 from cls_controller.api.settings import Settings
-from cls_controller.api.subjects import Gone, Listed, Missing, Present, SubjectKind
+from cls_controller.api.status_parts import is_condition
+from cls_controller.api.subjects import Gone, Listed, Missing, Present, Sharing, SubjectKind
 from cls_controller.api.triggers import Trigger
 from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, ignoring
 from cls_controller.kube.events import MAX_MESSAGE, post_event
@@ -23,9 +24,17 @@ from cls_controller.subjects.kubernetes.shapes import (
     finalizer_of,
     is_orphaning,
     locator_of,
+    manager_of,
     object_subject,
-    status_with,
 )
+from cls_controller.subjects.kubernetes.sharing import (
+    Neighbours,
+    Plan,
+    needs_neighbours,
+    plan_status,
+    without_empty_words,
+)
+from cls_controller.subjects.kubernetes.slots import part_of, status_of
 from cls_controller.subjects.kubernetes.witnesses import Witnesses
 
 ATTEMPTS = 4
@@ -57,9 +66,9 @@ class KubernetesSubjects:
             return Gone(orphaning, held=finalizer_of(instance.ref) in metadata.get("finalizers", []))
         return object_subject(found.body, instance, controller, has_status=found.has_status)
 
-    async def report(self, instance: Instance, controller: str, report: Report) -> None:
+    async def report(self, instance: Instance, controller: str, report: Report, sharing: Sharing | None = None) -> None:
         try:
-            await self._change(instance, lambda found: self._write_status(found, instance, report))
+            await self._change(instance, lambda found: self._write_status(found, instance, report, sharing))
         except ApiError as error:
             raise TransientError(
                 error.problem, fix=error.fix, reason=Reason.REPORT_FAILED, detail=error.detail
@@ -87,7 +96,7 @@ class KubernetesSubjects:
         async def write(found: _Found) -> None:
             # An object that merely left the selector must not go on saying that it is ready.
             if instance.status.report and not found.body["metadata"].get("deletionTimestamp"):
-                await self._write_status(found, instance, None)
+                await self._write_status(found, instance, Report(generation=0, conditions=[]), None)
 
         await self._change(instance, write)
         await self.hold(instance, False)
@@ -146,12 +155,45 @@ class KubernetesSubjects:
                 return True
         raise Interruption("the subject keeps changing while it is being written", reason=Reason.CONFLICT)
 
-    async def _write_status(self, found: _Found, instance: Instance, report: Report | None) -> None:
-        sent = instance.status.report
-        old_types = [condition.type for condition in instance.status.conditions]
-        status = status_with(found.body, report, old_types, sent.fields if sent else ())
-        if found.has_status and status != found.body.get("status"):
-            await self._client.request("PUT", f"{found.path}/status", {**found.body, "status": status})
+    async def _write_status(self, found: _Found, instance: Instance, report: Report, sharing: Sharing | None) -> None:
+        if not found.has_status:
+            return
+        body, record = found.body, instance.status
+        part, neighbours = part_of(record, body), Neighbours()
+        if sharing and needs_neighbours(body, report, part):
+            parts = [(part_of(other.status, body), serves) for other, serves in await sharing.neighbours()]
+            neighbours = Neighbours(
+                [each for each, serves in parts if serves], [each for each, serves in parts if not serves]
+            )
+        plan = plan_status(body, report, instance.ref, part, neighbours, claims=bool(sharing and sharing.claims))
+        stored = status_of(body)
+        if plan.status != stored:
+            # After a crash, what we wrote must not pass for somebody else's. A field that the schema prunes is sent
+            # again with each pass, which needs no new record.
+            is_repeat = record.report is not None and record.report.digest == report.digest
+            if sharing and not (is_repeat and part.marks.keys() >= set(filter(is_condition, plan.written))):
+                record.part = plan.part
+                await sharing.save()
+            try:
+                stored = await self._put_status(found, instance, plan)
+            except ApiError as error:
+                if error.code < 500:
+                    # Nothing was written, and the plan may rest on a stale reading.
+                    record.part = part
+                raise
+        record.part = plan.part_after(stored)
+
+    async def _put_status(self, found: _Found, instance: Instance, plan: Plan) -> Json:
+        async def put(status: Json) -> Json:
+            body, query = {**found.body, "status": status}, {"fieldManager": manager_of(instance.ref)}
+            return status_of(await self._client.request("PUT", f"{found.path}/status", body, query=query))
+
+        try:
+            return await put(plan.status)
+        except ApiError as error:
+            if error.code != 422 or (trimmed := without_empty_words(plan)) == plan.status:
+                raise
+            return await put(trimmed)
 
 
 def _deleted() -> Interruption:

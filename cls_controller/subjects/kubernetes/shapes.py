@@ -1,19 +1,18 @@
-"""A Kubernetes object as a subject: what templates see of it, and what we write in its status."""
-
-from collections.abc import Collection
+"""A Kubernetes object as a subject: what templates see of it, and what its status holds of ours."""
 
 from cls_controller.api.base import GROUP, Json, dig
 from cls_controller.api.digests import digest, shorten_name
 from cls_controller.api.instance import Instance
-from cls_controller.api.inventory import group_of
 from cls_controller.api.refs import InstanceRef, Locator
-from cls_controller.api.reports import Condition, Report
+from cls_controller.api.reports import Report
+from cls_controller.api.status_parts import CONDITIONS, StatusPart, is_condition, path_of, slot_at
 from cls_controller.api.subjects import Audience, Present
+from cls_controller.objects.fields import MANAGER
 from cls_controller.objects.labels import SUBJECT_KIND, SUBJECT_UID, labels_of
 from cls_controller.objects.secrets import is_secret
-from cls_controller.outcomes.reports import APPLIED
+from cls_controller.subjects.kubernetes import slots
 
-AUDIENCE = Audience(ready="Ready", aggregates=False)
+AUDIENCE = Audience(ready=slots.READY, aggregates=False)
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
@@ -25,6 +24,11 @@ def finalizer_of(ref: InstanceRef) -> str:
 def is_finalizer_in(namespace: str, finalizer: str) -> bool:
     """Whether it is that of some config in the namespace, be that config long gone."""
     return finalizer.startswith(f"{GROUP}/") and finalizer.endswith(f".{digest(namespace, 6)}")
+
+
+def manager_of(ref: InstanceRef) -> str:
+    """The field manager of this installation's status writes."""
+    return f"{MANAGER}.{digest(ref.namespace, 6)}"
 
 
 def locator_of(body: Json) -> Locator:
@@ -40,7 +44,7 @@ def is_orphaning(body: Json) -> bool:
 
 
 def content_of(body: Json) -> Json:
-    """What calls for a pass when it changes. Status and finalizers, which we write ourselves, do not."""
+    """What calls for a pass when it changes. Finalizers do not, and the status is compared field by field."""
     metadata = body["metadata"]
     content = {key: metadata.get(key) for key in ("uid", "generation", "labels", "annotations", "deletionTimestamp")}
     if "generation" not in metadata:
@@ -57,7 +61,8 @@ def object_subject(
     if _LAST_APPLIED in (visible.get("annotations") or {}):
         visible["annotations"] = {key: value for key, value in visible["annotations"].items() if key != _LAST_APPLIED}
     uid = metadata.get("uid", "")
-    row = _our_part(body, instance) if instance else None
+    part = slots.part_of(instance.status, body) if instance else StatusPart()
+    row = _our_report(body, instance, part) if instance else None
     return Present(
         name=metadata["name"],
         generation=metadata.get("generation", 0),
@@ -73,62 +78,25 @@ def object_subject(
         own_labels=labels_of(body),
         reference={"apiVersion": body["apiVersion"], "kind": body["kind"], "name": metadata["name"], "uid": uid},
         content=content_of(body),
+        others_status=slots.written_by_others(slots.slots_of(slots.status_of(body)), part),
         held=instance is not None and finalizer_of(instance.ref) in metadata.get("finalizers", []),
     )
 
 
-def _conditions(body: Json) -> list[Json]:
-    listed = dig(body, "status", "conditions")
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-
-
-def _our_part(body: Json, instance: Instance) -> Report | None:
+def _our_report(body: Json, instance: Instance, part: StatusPart) -> Report | None:
     """The report that the object's status now amounts to, as far as we wrote it."""
-    sent, status = instance.status.report, body.get("status") or {}
+    sent, status, held = instance.status.report, slots.status_of(body), slots.held_by(part, body)
     if sent is None:
         return None
-    by_type = {each.get("type"): each for each in _conditions(body)}
+    by_name = slots.conditions_in(status)
     ours = [
-        each.model_copy(update={key: str(found.get(key, "")) for key in ("status", "reason", "message")})
+        each.model_copy(update={key: str(by_name[name].get(key, "")) for key in ("status", "reason", "message")})
         for each in instance.status.conditions
-        if (found := by_type.get(_type_on(body, each.type)))
+        if slot_at(CONDITIONS, name := part.names.get(each.type, each.type)) in held
     ]
-    intact = not _is_custom(body) or status.get("observedGeneration", sent.generation) == sent.generation
-    fields = {name: status[name] for name in sent.fields if name in status}
+    fields: Json = {}
+    for path in (path_of(slot) for slot in sorted(held) if not is_condition(slot)):
+        if path[0] != slots.OBSERVED:
+            slots.put(fields, path, dig(status, *path))
+    intact = held == part.marks.keys() and not (part.pending or part.crowded)
     return Report(generation=sent.generation if intact else -1, conditions=ours, metadata=fields)
-
-
-def status_with(body: Json, report: Report | None, old_types: Collection[str], old_fields: Collection[str]) -> Json:
-    """The object's status with our part replaced by `report`. Others' conditions and fields stay as they are."""
-    status = {key: value for key, value in (body.get("status") or {}).items() if key not in old_fields}
-    before = {str(each.get("type")): each for each in _conditions(body)}
-    ours = {}
-    if report:
-        for condition in report.conditions:
-            name = _type_on(body, condition.type)
-            ours[name] = {**_written(condition, report.generation, before.get(name, {})), "type": name}
-    dropped = {_type_on(body, name) for name in old_types} - ours.keys()
-    status["conditions"] = [each for name, each in (before | ours).items() if name not in dropped]
-    if report:
-        status = {key: value for key, value in status.items() if key not in report.cleared} | report.metadata
-        # The server drops this where the CRD does not declare it. On a built-in kind it is another controller's.
-        if _is_custom(body):
-            status["observedGeneration"] = report.generation
-    return status
-
-
-def _type_on(body: Json, name: str) -> str:
-    """A Pod or a Node has a Ready of its own, and traffic depends on it."""
-    return f"{GROUP}/{name}" if name in (APPLIED, AUDIENCE.ready) and not _is_custom(body) else name
-
-
-def _written(condition: Condition, generation: int, before: Json) -> Json:
-    written = {**condition.model_dump(mode="json"), "observedGeneration": generation}
-    if before.get("status") == condition.status and before.get("lastTransitionTime"):
-        written["lastTransitionTime"] = before["lastTransitionTime"]
-    return written
-
-
-def _is_custom(body: Json) -> bool:
-    group = group_of(body["apiVersion"])
-    return "." in group and not group.endswith(".k8s.io")

@@ -1,0 +1,244 @@
+"""Writing our part of a status that the subject's own controller and other configs write too."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+
+from cls_controller.api.base import Json, dig
+from cls_controller.api.digests import shorten_name
+from cls_controller.api.refs import InstanceRef
+from cls_controller.api.reports import Condition, Report
+from cls_controller.api.status_parts import CONDITIONS, PREFIX, StatusPart, is_condition, path_of, slot_at
+from cls_controller.outcomes.reports import APPLIED
+from cls_controller.subjects.kubernetes import slots
+from cls_controller.subjects.kubernetes.shapes import is_finalizer_in, manager_of
+from cls_controller.subjects.kubernetes.slots import OBSERVED, READY
+
+_OBSERVED_SLOT = slot_at(OBSERVED)
+_PAIR = (APPLIED, READY)
+_MOST_WITHHELD = 10
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The parts of the subject's other instances."""
+
+    serving: Sequence[StatusPart] = ()
+    former: Sequence[StatusPart] = ()
+    """Their config, or the subject under its old UID, is gone. What they wrote may be taken over."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    status: Json
+    part: StatusPart
+    """To record before the write."""
+    written: Sequence[str]
+    whole: Sequence[str]
+    """The fields in which nobody else has a key."""
+
+    def part_after(self, stored: Json) -> StatusPart:
+        """By the status as the server stored it, since a schema prunes and adds defaults."""
+        ours = [slot for slot in self.written if path_of(slot)[0] not in self.whole]
+        ours += [slot_at(*path) for path, _ in slots.few_leaves({n: stored[n] for n in self.whole if n in stored})]
+        marks = {slot: [mark] for slot in ours if (mark := slots.mark_at(stored, slot))}
+        return self.part.model_copy(update={"marks": marks, "pending": False})
+
+
+def needs_neighbours(body: Json, report: Report, part: StatusPart) -> bool:
+    """Whether the plan could depend on them. Finding them takes a list."""
+    wanted = {CONDITIONS, OBSERVED, *report.metadata, *report.cleared}
+    unknown = slots.written_by_others(slots.slots_of(slots.status_of(body)), part).keys() - part.theirs
+    return part.crowded or part.pending or any(path_of(slot)[0] in wanted for slot in unknown)
+
+
+def plan_status(
+    body: Json, report: Report, ref: InstanceRef, part: StatusPart, neighbours: Neighbours, *, claims: bool
+) -> Plan:
+    """The status with our part replaced by `report`. Unless the config `claims` it, what others wrote stays."""
+    return _Planner(body, report, ref, part, neighbours, claims).plan()
+
+
+def without_empty_words(plan: Plan) -> Json:
+    """Some schemas require a message even if it is empty. Others, such as Cluster API's v1beta1, refuse that."""
+
+    def trimmed(condition: Json) -> Json:
+        ours = slot_at(CONDITIONS, str(dig(condition, "type"))) in plan.written
+        return {key: value for key, value in condition.items() if value != ""} if ours else condition
+
+    listed = plan.status.get(CONDITIONS)
+    return plan.status | {CONDITIONS: list(map(trimmed, listed))} if isinstance(listed, list) else plan.status
+
+
+class _Planner:
+    def __init__(
+        self, body: Json, report: Report, ref: InstanceRef, part: StatusPart, neighbours: Neighbours, claims: bool
+    ) -> None:
+        self.body, self.report, self.ref, self.part, self.claims = body, report, ref, part, claims
+        self.live = slots.status_of(body)
+        self.conditions = slots.conditions_in(self.live)
+        self.held = slots.held_by(part, body)
+        self.left = {slot for each in neighbours.former for slot in slots.held_by(each, body)}
+        self.taken: dict[str, bool] = {}
+        """The slots of other configs, each with whether its config claims it."""
+        for each in neighbours.serving:
+            # A condition that somebody has removed keeps its name.
+            removed = {slot for slot in each.marks if is_condition(slot) and not slots.mark_at(self.live, slot)}
+            self.taken |= dict.fromkeys(slots.held_by(each, body) | removed, each.claims)
+        if part.pending:
+            # Another config may have got there first with the same words. Earlier releases even shared their slots.
+            self.held -= self.taken.keys()
+
+        self.status = deepcopy(self.live)
+        self.marks: dict[str, list[str]] = {}
+        self.names: dict[str, str] = {}
+        self.whole: list[str] = []
+        self.withheld: list[str] = []
+        self.crowded = False
+
+    def plan(self) -> Plan:
+        leaving = self.held - {_OBSERVED_SLOT}
+        self._write_conditions(leaving)
+        self._write_fields(leaving)
+        theirs = self._theirs()
+        self._write_generation(theirs)
+        before = {slot: [mark] for slot in self.held if (mark := slots.mark_at(self.live, slot))}
+        part = StatusPart(
+            marks=before | {slot: sorted({*each, *before.get(slot, ())}) for slot, each in self.marks.items()},
+            pending=True,
+            names=self.names,
+            theirs=sorted(theirs - self.marks.keys()),
+            withheld=self.withheld[:_MOST_WITHHELD],
+            crowded=self.crowded,
+            claims=self.claims,
+        )
+        return Plan(self.status, part, list(self.marks), self.whole)
+
+    def _write_conditions(self, leaving: set[str]) -> None:
+        listed = self.live.get(CONDITIONS) or []
+        if not isinstance(listed, list):
+            self.withheld.append(CONDITIONS)
+            return
+        by_type = {each.type: each for each in self.report.conditions}
+        pair = [by_type[name] for name in _PAIR if name in by_type]
+        names: dict[str, str] = {}
+        for group in [pair, *([each] for each in by_type.values() if each.type not in _PAIR)]:
+            names |= self._names_for(group)
+        self.names = {kind: name for kind, name in names.items() if name != kind}
+        ours = {names[kind]: self._written(each, names[kind]) for kind, each in by_type.items()}
+        self.marks |= {slot_at(CONDITIONS, name): slots.possible_marks(each) for name, each in ours.items()}
+        result = []
+        for each in listed:
+            name = str(dig(each, "type"))
+            if name in ours or slot_at(CONDITIONS, name) not in leaving:
+                result.append(ours.pop(name, each))
+        if listed or ours:
+            self.status[CONDITIONS] = [*result, *ours.values()]
+
+    def _names_for(self, group: Sequence[Condition]) -> dict[str, str]:
+        """The first spelling that is free for the whole group. The last one is this config's alone."""
+
+        def spelt(prefix: str) -> dict[str, str]:
+            return {each.type: prefix + each.type.rpartition("/")[2] if prefix else each.type for each in group}
+
+        # A Pod or a Node has a Ready of its own, and traffic depends on it.
+        reserved = not slots.is_custom(self.body) and any(each.type in _PAIR for each in group)
+        others = {each.type for each in self.report.conditions if each not in group}
+        for names in map(spelt, [PREFIX] if reserved else ["", PREFIX]):
+            places = [(slot_at(CONDITIONS, names[each.type]), each) for each in group]
+            if others.isdisjoint(names.values()) and all(self._is_free(*each) for each in places):
+                return names
+            self.crowded |= any(slot in self.taken for slot, _ in places)
+        return spelt(f"{PREFIX}{shorten_name(self.ref.config, 40)}.")
+
+    def _written(self, condition: Condition, name: str) -> Json:
+        written = {**condition.model_dump(mode="json"), "type": name, OBSERVED: self.report.generation}
+        before = self.conditions.get(name, {})
+        if before.get("status") == condition.status and before.get("lastTransitionTime"):
+            written["lastTransitionTime"] = before["lastTransitionTime"]
+        return written
+
+    def _write_fields(self, leaving: set[str]) -> None:
+        status, report = self.status, self.report
+        for slot in leaving:
+            if not is_condition(slot):
+                slots.remove(status, path_of(slot))
+        for name in [*report.metadata, *report.cleared]:
+            if not self._rivals(slot_at(name)) and (self.claims or self._is_free(slot_at(name))):
+                status.pop(name, None)
+        self.whole = [name for name in report.metadata if name not in status]
+        for path, value in slots.few_leaves(deepcopy(report.metadata)):
+            obstacle = self._obstacle(path)
+            if obstacle is None or self._is_free(obstacle):
+                slots.put(status, path, value)
+                self.marks[slot_at(*path)] = [slots.mark_of(value)]
+            elif value not in ({}, dig(status, *path)):
+                self.withheld.append(".".join(path))
+
+    def _obstacle(self, path: Sequence[str]) -> str | None:
+        """The slot whose value would be lost by writing there."""
+        fields = self.status
+        for depth, name in enumerate(path, 1):
+            if name not in fields:
+                break
+            if depth == len(path) or not isinstance(fields := fields[name], dict):
+                return slot_at(*path[:depth])
+        return None
+
+    def _write_generation(self, theirs: set[str]) -> None:
+        """It speaks for the whole status, so it goes with the plain Ready. On a built-in kind it is never ours."""
+        has_ready = slot_at(CONDITIONS, READY) in self.marks
+        # Another controller may have written the same number as we did, which leaves no trace.
+        contested = slot_at(CONDITIONS, READY) in theirs or any(
+            OBSERVED in each and slot_at(CONDITIONS, name) in theirs for name, each in self.conditions.items()
+        )
+        ours = _OBSERVED_SLOT in self.held or (has_ready and self._is_free(_OBSERVED_SLOT))
+        if not slots.is_custom(self.body) or not ((ours and not contested) or (self.claims and has_ready)):
+            return
+        if self.report.generation >= (self.live[OBSERVED] if _OBSERVED_SLOT in self.held else 0):
+            self.status[OBSERVED] = self.report.generation
+        self.marks[_OBSERVED_SLOT] = [slots.mark_of(self.status[OBSERVED])]
+
+    def _theirs(self) -> set[str]:
+        """A name that we would use stays theirs while it is absent, or ours would move back and forth."""
+        present = {slot_at(CONDITIONS, name) for name in self.conditions} | {_OBSERVED_SLOT}
+        known = {*self.held, *self.left, *self.taken, *self.marks}
+        seen = {slot for slot in present - known if slots.mark_at(self.live, slot) and not self._is_our_work(slot)}
+        wanted = {_OBSERVED_SLOT, *(slot_at(CONDITIONS, each.type) for each in self.report.conditions)}
+        return (seen | (wanted & set(self.part.theirs))) - self.marks.keys()
+
+    def _rivals(self, slot: str) -> list[bool]:
+        """For each slot of another config at, above or under this one, whether it is claimed."""
+        return [
+            claimed
+            for other, claimed in self.taken.items()
+            if f"{other}/".startswith(f"{slot}/") or slot.startswith(f"{other}/")
+        ]
+
+    def _is_free(self, slot: str, condition: Condition | None = None) -> bool:
+        if slot in self.held:
+            return True
+        if rivals := self._rivals(slot):
+            return self.claims and not any(rivals)
+        if self.claims or slot in self.left:
+            return True
+        if slot in self.part.theirs:
+            return False
+        mark = slots.mark_at(self.live, slot)
+        same_words = condition and condition.message and mark == slots.condition_mark(condition.model_dump())
+        return mark is None or bool(same_words) or self._is_our_work(slot)
+
+    def _is_our_work(self, slot: str) -> bool:
+        """Whether this installation wrote it, though no record says so: the instance was lost, or its config went."""
+        path, us = path_of(slot), {manager_of(self.ref)}
+        if slots.managers_of(self.body, path) == us:
+            return True
+        if self.part.marks or not is_condition(slot) or path[1] not in self.conditions:
+            return False
+        if path[1].startswith(PREFIX):
+            finalizers = [each for each in self.body["metadata"].get("finalizers") or () if each.startswith(PREFIX)]
+            return all(is_finalizer_in(self.ref.namespace, each) for each in finalizers)
+        # We wrote an atomic list last, and gave way to nobody.
+        plain = self.conditions.keys() >= set(_PAIR) and not any(name.startswith(PREFIX) for name in self.conditions)
+        last = all(slots.managers_of(self.body, [name]) == us for name in (CONDITIONS, OBSERVED))
+        return path[1] in _PAIR and plain and last
