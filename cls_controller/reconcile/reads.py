@@ -72,7 +72,7 @@ class PassReads:
         """In the subject's namespace, if we may look there."""
         with suppress(ControllerError):
             home = await self._targets.get({})
-            return bool((await home.look_up(Query("v1", "Secret", self.namespace, name))).objects)
+            return bool((await home.look_up(Query("v1", "Secret", self.namespace, name, fresh=True))).objects)
         return False
 
     async def _ask(

@@ -143,11 +143,8 @@ async def test_k4_missing_secret_points_to_the_subjects_namespace(world, engine,
     metadata = {"name": "harbor-kubeconfig", "namespace": elsewhere}
     await world.kube.create({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})
 
-    async def told():
-        summary = (await engine.run_pass(subject)).outcome.summary
-        return f"namespace {elsewhere} has one" in summary and "set secretRef.namespace" in summary
-
-    await eventually(told)
+    summary = (await engine.run_pass(subject)).outcome.summary
+    assert f"namespace {elsewhere} has one" in summary and "set secretRef.namespace" in summary
 
 
 async def test_example_follows_a_cluster_from_creation_to_deletion(world, operator, far):

@@ -176,6 +176,12 @@ async def test_what_we_wrote_stays_ours(world, engine, site, mishap):
             raise Killed
         return answer
 
+    if mishap == "instance lost":
+        # An object that was applied with no fields has no managers on record.
+        await world.kube.apply(
+            {key: site[key] for key in ("apiVersion", "kind")}
+            | {"metadata": {"name": "one", "namespace": world.namespace, "labels": {"a": "b"}}}
+        )
     if mishap == "killed after the write":
         engine.runtime.home.request = dying
         with pytest.raises(Killed):

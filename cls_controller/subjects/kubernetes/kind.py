@@ -167,10 +167,13 @@ class KubernetesSubjects:
             )
         plan = plan_status(body, report, instance.ref, part, neighbours, claims=bool(sharing and sharing.claims))
         stored = status_of(body)
+        is_repeat = record.report is not None and record.report.digest == report.digest
+        if is_repeat and plan.repeats(part, body):
+            record.part = plan.part.model_copy(update={"marks": part.marks, "pending": False})
+            return
         if plan.status != stored:
             # After a crash, what we wrote must not pass for somebody else's. A field that the schema prunes is sent
             # again with each pass, which needs no new record.
-            is_repeat = record.report is not None and record.report.digest == report.digest
             if sharing and not (is_repeat and part.marks.keys() >= set(filter(is_condition, plan.written))):
                 record.part = plan.part
                 await sharing.save()

@@ -44,6 +44,12 @@ class Plan:
         marks = {slot: [mark] for slot in ours if (mark := slots.mark_at(stored, slot))}
         return self.part.model_copy(update={"marks": marks, "pending": False})
 
+    def repeats(self, part: StatusPart, body: Json) -> bool:
+        """Whether it says only what the status has from us already, but for generations that the schema may prune."""
+        planned, recorded = self.part_after(self.status).marks, part.marks
+        intact = not part.pending and part.claims == self.part.claims and slots.held_by(part, body) == recorded.keys()
+        return intact and planned | {_OBSERVED_SLOT: []} == recorded | {_OBSERVED_SLOT: []}
+
 
 def needs_neighbours(body: Json, report: Report, part: StatusPart) -> bool:
     """Whether the plan could depend on them. Finding them takes a list."""
@@ -218,9 +224,10 @@ class _Planner:
     def _is_free(self, slot: str, condition: Condition | None = None) -> bool:
         if slot in self.held:
             return True
+        claims = self.claims and not (condition and path_of(slot)[1].startswith(PREFIX))
         if rivals := self._rivals(slot):
-            return self.claims and not any(rivals)
-        if self.claims or slot in self.left:
+            return claims and not any(rivals)
+        if claims or slot in self.left:
             return True
         if slot in self.part.theirs:
             return False
@@ -231,7 +238,10 @@ class _Planner:
     def _is_our_work(self, slot: str) -> bool:
         """Whether this installation wrote it, though no record says so: the instance was lost, or its config went."""
         path, us = path_of(slot), {manager_of(self.ref)}
-        if slots.managers_of(self.body, path) == us:
+        managers = slots.managers_of(self.body, path)
+        # The server may have pruned a field whose write was never confirmed. Some objects have no managers at all.
+        unconfirmed = self.part.pending and slot in self.part.marks and path[0] not in (CONDITIONS, OBSERVED)
+        if managers == us or (unconfirmed and not managers):
             return True
         if self.part.marks or not is_condition(slot) or path[1] not in self.conditions:
             return False
