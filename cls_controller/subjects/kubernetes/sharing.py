@@ -55,7 +55,8 @@ def needs_neighbours(body: Json, report: Report, part: StatusPart) -> bool:
     """Whether the plan could depend on them. Finding them takes a list."""
     wanted = {CONDITIONS, OBSERVED, *report.metadata, *report.cleared}
     unknown = slots.written_by_others(slots.slots_of(slots.status_of(body)), part).keys() - part.theirs
-    return part.crowded or part.pending or any(path_of(slot)[0] in wanted for slot in unknown)
+    shared = part.crowded or len(_our_finalizers(body)) > 1
+    return shared or part.pending or any(path_of(slot)[0] in wanted for slot in unknown)
 
 
 def plan_status(
@@ -76,6 +77,11 @@ def without_empty_words(plan: Plan) -> Json:
     return plan.status | {CONDITIONS: list(map(trimmed, listed))} if isinstance(listed, list) else plan.status
 
 
+def _our_finalizers(body: Json) -> list[str]:
+    """One for each config that has made objects for the subject, in any installation."""
+    return [each for each in body["metadata"].get("finalizers") or () if each.startswith(PREFIX)]
+
+
 class _Planner:
     def __init__(
         self, body: Json, report: Report, ref: InstanceRef, part: StatusPart, neighbours: Neighbours, claims: bool
@@ -91,9 +97,8 @@ class _Planner:
             # A condition that somebody has removed keeps its name.
             removed = {slot for slot in each.marks if is_condition(slot) and not slots.mark_at(self.live, slot)}
             self.taken |= dict.fromkeys(slots.held_by(each, body) | removed, each.claims)
-        if part.pending:
-            # Another config may have got there first with the same words. Earlier releases even shared their slots.
-            self.held -= self.taken.keys()
+        # Another config may have the same words there: it came first, it claims them, or both predate this record.
+        self.held -= {slot for slot, claimed in self.taken.items() if part.pending or (claimed and not claims)}
 
         self.status = deepcopy(self.live)
         self.marks: dict[str, list[str]] = {}
@@ -246,8 +251,7 @@ class _Planner:
         if self.part.marks or not is_condition(slot) or path[1] not in self.conditions:
             return False
         if path[1].startswith(PREFIX):
-            finalizers = [each for each in self.body["metadata"].get("finalizers") or () if each.startswith(PREFIX)]
-            return all(is_finalizer_in(self.ref.namespace, each) for each in finalizers)
+            return all(is_finalizer_in(self.ref.namespace, each) for each in _our_finalizers(self.body))
         # We wrote an atomic list last, and gave way to nobody.
         plain = self.conditions.keys() >= set(_PAIR) and not any(name.startswith(PREFIX) for name in self.conditions)
         last = all(slots.managers_of(self.body, [name]) == us for name in (CONDITIONS, OBSERVED))
