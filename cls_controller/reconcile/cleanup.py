@@ -70,7 +70,7 @@ async def _remove_all(record: Record, state: Pass) -> None:
         await _create(record, state)
     owner = Owner(record.ref, record.controller, _NO_KEY, predecessors=status.predecessors)
     cause = Cause(status.ending, approved=record.spec.approved)
-    await tear_down(record, owner, cause)
+    await tear_down(record, owner, cause, state.revision)
     await remove(record, owner, cause, lambda _: True)
 
 

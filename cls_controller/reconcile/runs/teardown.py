@@ -9,11 +9,11 @@ from cls_controller.api.errors import ControllerError, Interruption, NeedsApprov
 from cls_controller.api.instance import Awaited
 from cls_controller.api.reasons import Reason
 from cls_controller.api.runs import Event, KeptTeardown, Part, Plan, Run
-from cls_controller.api.subjects import Present
 from cls_controller.api.targets import Owner
 from cls_controller.objects import hooks
 from cls_controller.objects.inventory import Leaving
 from cls_controller.objects.manifests import holds_others
+from cls_controller.reconcile.deletion.dead_targets import is_dead
 from cls_controller.reconcile.deletion.gate import Cause, doubt_about_resource
 from cls_controller.reconcile.deletion.pruning import ask_gate, remove
 from cls_controller.reconcile.record import Record
@@ -28,7 +28,7 @@ async def recover_teardown(record: Record) -> None:
         record.status.teardown = KeptTeardown(secret=name, resources=[part.resource for part in plan.parts])
 
 
-async def tear_down(record: Record, owner: Owner, cause: Cause) -> None:
+async def tear_down(record: Record, owner: Owner, cause: Cause, revision: str) -> None:
     """For an instance that ends. Raises NotYet until all that is left to do is to remove its objects."""
     status, kept = record.status, record.status.teardown
     if not kept or kept.over:
@@ -40,7 +40,12 @@ async def tear_down(record: Record, owner: Owner, cause: Cause) -> None:
             raise NotYet(problem, fix="restore it, or send `abandon`", reason=Reason.TEARDOWN_FAILED)
         if plan:
             owner = replace(owner, key=await _key(record, plan), labels=plan.labels)
-            parts = [part for part in plan.parts if not await _is_on_dead_target(record, part)]
+            program = await record.runtime.revisions.program(revision) if revision else None
+            parts = [
+                part
+                for part in plan.parts
+                if not (part.target and await is_dead(record, program, part.target, recorded=part.dies_with_subject))
+            ]
             await Teardown(record, owner, cause, plan.order, lambda _: True).run(parts)
     status.teardown = kept.model_copy(update={"over": True})
 
@@ -67,12 +72,6 @@ async def _key(record: Record, plan: Plan) -> InstallationKey:
         if error.reason != Reason.INSTALLATION_KEY_MISMATCH:
             raise
         return InstallationKey(digest(plan.wire(), 64).encode())
-
-
-async def _is_on_dead_target(record: Record, part: Part) -> bool:
-    if not part.dies_with_subject or record.status.ending in ("deselected", "configDeleted"):
-        return False
-    return record.status.ending == "deleted" or not isinstance(await record.read_subject(), Present)
 
 
 class Teardown:
