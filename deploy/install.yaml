@@ -436,6 +436,10 @@ spec:
                           type: boolean
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    runAt:
+                      description: '`deletion`: not applied while the subject lives, but run once when it is deleted, before
+                        anything else goes.'
+                      type: string
                     target:
                       description: 'A template for the name of one of `targets`, or `home`. Unset: the config''s `target`.'
                       type: string
@@ -561,6 +565,10 @@ spec:
                     description: 'How the Secret is used. One of: kubeconfig, token, service-account-key, workload-identity.
                       Default: kubeconfig.'
                     type: string
+                  diesWithSubject:
+                    description: The target ends with the subject. When that is deleted, the objects there are forgotten without
+                      contact.
+                    type: boolean
                   kubeConfig:
                     description: 'Deprecated: use secretRef.'
                     properties:
@@ -575,7 +583,7 @@ spec:
                             description: The Secret's name.
                             type: string
                           namespace:
-                            description: By default the config's.
+                            description: By default the config's, and not the subject's.
                             type: string
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -606,7 +614,7 @@ spec:
                             description: The Secret's name.
                             type: string
                           namespace:
-                            description: By default the config's.
+                            description: By default the config's, and not the subject's.
                             type: string
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -625,7 +633,7 @@ spec:
                         description: The Secret's name.
                         type: string
                       namespace:
-                        description: By default the config's.
+                        description: By default the config's, and not the subject's.
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -641,6 +649,10 @@ spec:
                       description: 'How the Secret is used. One of: kubeconfig, token, service-account-key, workload-identity.
                         Default: kubeconfig.'
                       type: string
+                    diesWithSubject:
+                      description: The target ends with the subject. When that is deleted, the objects there are forgotten
+                        without contact.
+                      type: boolean
                     kubeConfig:
                       description: 'Deprecated: use secretRef.'
                       properties:
@@ -655,7 +667,7 @@ spec:
                               description: The Secret's name.
                               type: string
                             namespace:
-                              description: By default the config's.
+                              description: By default the config's, and not the subject's.
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -686,7 +698,7 @@ spec:
                               description: The Secret's name.
                               type: string
                             namespace:
-                              description: By default the config's.
+                              description: By default the config's, and not the subject's.
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -705,7 +717,7 @@ spec:
                           description: The Secret's name.
                           type: string
                         namespace:
-                          description: By default the config's.
+                          description: By default the config's, and not the subject's.
                           type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -764,7 +776,10 @@ spec:
                     description: 'The kind of subject. One of: cluster, nodepool, kubernetes.'
                     type: string
                   writeStatus:
-                    description: 'For a Kubernetes subject: false leaves its status to another controller.'
+                    description: 'For a Kubernetes subject: true also overwrites what others wrote in its status, and false
+                      writes nothing there.
+
+                      Unset: write only what nobody else has.'
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -1102,7 +1117,10 @@ spec:
                     description: 'The kind of subject. One of: cluster, nodepool, kubernetes.'
                     type: string
                   writeStatus:
-                    description: 'For a Kubernetes subject: false leaves its status to another controller.'
+                    description: 'For a Kubernetes subject: true also overwrites what others wrote in its status, and false
+                      writes nothing there.
+
+                      Unset: write only what nobody else has.'
                     type: boolean
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -1218,7 +1236,7 @@ spec:
               rerun:
                 additionalProperties:
                   type: string
-                description: 'By resource: any new text here starts a new version.'
+                description: 'By resource: any new text here starts a new version, or a failed hook or teardown again.'
                 type: object
               subject:
                 description: What the config is applied to.
@@ -1443,17 +1461,57 @@ spec:
               healthyOn:
                 description: The revision of the last pass that ended Ready.
                 type: string
+              hooks:
+                additionalProperties:
+                  description: How far one resource's hooks, or its part of the teardown, have come.
+                  properties:
+                    digest:
+                      description: Of the rendered resource. A difference is an upgrade.
+                      type: string
+                    done:
+                      description: The ids of the steps that have succeeded.
+                      items:
+                        type: string
+                      type: array
+                    events:
+                      description: Those that are still to be run.
+                      items:
+                        description: 'One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete,
+                          post-delete.'
+                        type: string
+                      type: array
+                    failed:
+                      description: The id of the step that has failed.
+                      type: string
+                    rerun:
+                      description: The last request for a rerun that has been served.
+                      type: string
+                    summary:
+                      description: Why it failed.
+                      type: string
+                    upgrades:
+                      description: How many upgrades have begun.
+                      type: integer
+                  type: object
+                description: By resource that has Helm's hooks, how far its install or its last upgrade has come.
+                type: object
               inventory:
                 description: What has been delivered, in order.
                 items:
                   description: 'One unit: one resource''s documents, in one version, on one target.'
                   properties:
+                    diesWithSubject:
+                      description: As the config said of the target.
+                      type: boolean
                     gaps:
                       description: 'Beside Jobs or Pods, which are a unit of their own: their positions among the resource''s
                         documents.'
                       items:
                         type: integer
                       type: array
+                    hook:
+                      description: 'For a hook or an object of the teardown, which is a unit of its own: a digest of its name.'
+                      type: string
                     inputs:
                       additionalProperties:
                         type: string
@@ -1520,6 +1578,9 @@ spec:
                                   type: string
                                 description: For a dropped object, its resource's inputs when it was last wanted.
                                 type: object
+                              kept:
+                                description: 'It has `helm.sh/resource-policy: keep`, and so is retained.'
+                                type: boolean
                               kind:
                                 description: The object's kind.
                                 type: string
@@ -1571,8 +1632,11 @@ spec:
                       description: The revision that last wanted this unit.
                       type: string
                     running:
-                      description: A version that can finish and has not.
+                      description: A version or a step that can finish and has not.
                       type: boolean
+                    step:
+                      description: The id of the step for which that object was last applied.
+                      type: string
                     target:
                       description: The target's rendered address; empty for the home cluster.
                       type: object
@@ -1611,6 +1675,42 @@ spec:
               message:
                 description: What it waits for, or what went wrong and the fix.
                 type: string
+              part:
+                description: What we wrote in a Kubernetes subject's status.
+                properties:
+                  claims:
+                    description: 'The config had `writeStatus: true`.'
+                    type: boolean
+                  crowded:
+                    description: Another config has a name that one of our conditions would take.
+                    type: boolean
+                  marks:
+                    additionalProperties:
+                      items:
+                        type: string
+                      type: array
+                    description: By condition or field, digests of what we wrote. One that says anything else is somebody
+                      else's.
+                    type: object
+                  names:
+                    additionalProperties:
+                      type: string
+                    description: By type, the names of the conditions that are written with a prefix.
+                    type: object
+                  pending:
+                    description: A write may be under way, so the marks cover the status both before and after it.
+                    type: boolean
+                  theirs:
+                    description: The conditions, and observedGeneration, that another controller was seen to write.
+                    items:
+                      type: string
+                    type: array
+                  withheld:
+                    description: The fields that we would write if they were not somebody else's.
+                    items:
+                      type: string
+                    type: array
+                type: object
               phase:
                 description: 'Where the instance stands. One of: Pending, Gated, Skipped, Progressing, Retrying, Ready, Failed,
                   Paused, AwaitingApproval, Deleting, Deleted, Cancelled, Orphaned, Observing. Default: Pending.'
@@ -1694,6 +1794,20 @@ spec:
                 description: When the phase last changed.
                 format: date-time
                 type: string
+              statusRead:
+                description: What the last pass saw of the rest of that status. The starter wakes us on a difference.
+                properties:
+                  digest:
+                    description: Of what others had written there, or over our conditions.
+                    type: string
+                  fields:
+                    description: The status fields that the config reads; `*` for all.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - digest
+                type: object
               subjectSeen:
                 description: A digest of a Kubernetes subject as the last pass saw it. The starter wakes us on a difference.
                 type: string
@@ -1702,6 +1816,60 @@ spec:
                 items:
                   type: string
                 type: array
+              teardown:
+                description: Where the documents that run at deletion are kept.
+                properties:
+                  checked:
+                    description: A digest of the documents that their targets last accepted in a dry run.
+                    type: string
+                  over:
+                    description: It has run, or will not.
+                    type: boolean
+                  resources:
+                    description: Those that have a part in it. Empty until the Secret has been written.
+                    items:
+                      type: string
+                    type: array
+                  secret:
+                    description: The Secret beside the instance that holds the rendered documents.
+                    type: string
+                required:
+                - secret
+                type: object
+              teardownRuns:
+                additionalProperties:
+                  description: How far one resource's hooks, or its part of the teardown, have come.
+                  properties:
+                    digest:
+                      description: Of the rendered resource. A difference is an upgrade.
+                      type: string
+                    done:
+                      description: The ids of the steps that have succeeded.
+                      items:
+                        type: string
+                      type: array
+                    events:
+                      description: Those that are still to be run.
+                      items:
+                        description: 'One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete,
+                          post-delete.'
+                        type: string
+                      type: array
+                    failed:
+                      description: The id of the step that has failed.
+                      type: string
+                    rerun:
+                      description: The last request for a rerun that has been served.
+                      type: string
+                    summary:
+                      description: Why it failed.
+                      type: string
+                    upgrades:
+                      description: How many upgrades have begun.
+                      type: integer
+                  type: object
+                description: By resource, how far they have come.
+                type: object
               timestamps:
                 additionalProperties:
                   type: integer
@@ -2291,6 +2459,8 @@ rules:
   - list
   - watch
   - create
+  - update
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -109,7 +109,8 @@ def uid(body):
 
 
 def object_writes(engine):
-    return [(method, path) for method, path in engine.writes if "/controller" not in path]
+    """Without the controller's own records, and the Events about its configs."""
+    return [(method, path) for method, path in engine.writes if "/controller" not in path and "/events" not in path]
 
 
 class Crash(BaseException):

@@ -98,6 +98,7 @@
       type: kubernetes
       apiVersion: tailscale.com/v1alpha1
       kind: Connector
+      writeStatus: true
     values:
       namespace: tailscale
       authSecret: tailscale-auth

@@ -102,7 +102,10 @@
                       x-kubernetes-preserve-unknown-fields: true
                     writeStatus:
                       type: boolean
-                      description: 'For a Kubernetes subject: false leaves its status to another controller.'
+                      description: 'For a Kubernetes subject: true also overwrites what others wrote in its status, and false
+                        writes nothing there.
+
+                        Unset: write only what nobody else has.'
                   x-kubernetes-preserve-unknown-fields: true
                 templateEngine:
                   type: string
@@ -144,7 +147,7 @@
                           description: The Secret's name.
                         namespace:
                           type: string
-                          description: By default the config's.
+                          description: By default the config's, and not the subject's.
                         key:
                           type: string
                           description: The key of the kubeconfig, token or key file, if it is not the usual one for the `authMethod`.
@@ -162,7 +165,7 @@
                               description: The Secret's name.
                             namespace:
                               type: string
-                              description: By default the config's.
+                              description: By default the config's, and not the subject's.
                             key:
                               type: string
                               description: The key of the kubeconfig, token or key file, if it is not the usual one for the
@@ -196,13 +199,17 @@
                               description: The Secret's name.
                             namespace:
                               type: string
-                              description: By default the config's.
+                              description: By default the config's, and not the subject's.
                             key:
                               type: string
                               description: The key of the kubeconfig, token or key file, if it is not the usual one for the
                                 `authMethod`.
                           x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-preserve-unknown-fields: true
+                    diesWithSubject:
+                      type: boolean
+                      description: The target ends with the subject. When that is deleted, the objects there are forgotten
+                        without contact.
                   x-kubernetes-preserve-unknown-fields: true
                 targets:
                   type: object
@@ -226,7 +233,7 @@
                             description: The Secret's name.
                           namespace:
                             type: string
-                            description: By default the config's.
+                            description: By default the config's, and not the subject's.
                           key:
                             type: string
                             description: The key of the kubeconfig, token or key file, if it is not the usual one for the
@@ -245,7 +252,7 @@
                                 description: The Secret's name.
                               namespace:
                                 type: string
-                                description: By default the config's.
+                                description: By default the config's, and not the subject's.
                               key:
                                 type: string
                                 description: The key of the kubeconfig, token or key file, if it is not the usual one for
@@ -279,13 +286,17 @@
                                 description: The Secret's name.
                               namespace:
                                 type: string
-                                description: By default the config's.
+                                description: By default the config's, and not the subject's.
                               key:
                                 type: string
                                 description: The key of the kubeconfig, token or key file, if it is not the usual one for
                                   the `authMethod`.
                             x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-preserve-unknown-fields: true
+                      diesWithSubject:
+                        type: boolean
+                        description: The target ends with the subject. When that is deleted, the objects there are forgotten
+                          without contact.
                     x-kubernetes-preserve-unknown-fields: true
                 lookups:
                   type: array
@@ -484,6 +495,10 @@
                               type: string
                               description: A Jinja2 expression that must be true, in place of field, operator and value.
                           x-kubernetes-preserve-unknown-fields: true
+                      runAt:
+                        type: string
+                        description: '`deletion`: not applied while the subject lives, but run once when it is deleted, before
+                          anything else goes.'
                       dependsOn:
                         type: array
                         description: Resources that must be ready first. Meanwhile, what exists is kept. An unwanted one counts
@@ -780,7 +795,10 @@
                       x-kubernetes-preserve-unknown-fields: true
                     writeStatus:
                       type: boolean
-                      description: 'For a Kubernetes subject: false leaves its status to another controller.'
+                      description: 'For a Kubernetes subject: true also overwrites what others wrote in its status, and false
+                        writes nothing there.
+
+                        Unset: write only what nobody else has.'
                   x-kubernetes-preserve-unknown-fields: true
                 rollout:
                   type: object
@@ -1160,7 +1178,7 @@
                   description: Why.
                 rerun:
                   type: object
-                  description: 'By resource: any new text here starts a new version.'
+                  description: 'By resource: any new text here starts a new version, or a failed hook or teardown again.'
                   additionalProperties:
                     type: string
                 abandon:
@@ -1375,6 +1393,9 @@
                         type: object
                         description: The target's rendered address; empty for the home cluster.
                         x-kubernetes-preserve-unknown-fields: true
+                      diesWithSubject:
+                        type: boolean
+                        description: As the config said of the target.
                       revision:
                         type: string
                         description: The revision that last wanted this unit.
@@ -1395,9 +1416,16 @@
                           documents.'
                         items:
                           type: integer
+                      hook:
+                        type: string
+                        description: 'For a hook or an object of the teardown, which is a unit of its own: a digest of its
+                          name.'
+                      step:
+                        type: string
+                        description: The id of the step for which that object was last applied.
                       running:
                         type: boolean
-                        description: A version that can finish and has not.
+                        description: A version or a step that can finish and has not.
                       receipt:
                         type: object
                         description: What the target needs in order to find the objects again.
@@ -1466,6 +1494,9 @@
                                 pinned:
                                   type: boolean
                                   description: A Namespace or CRD that holds something we must not delete.
+                                kept:
+                                  type: boolean
+                                  description: 'It has `helm.sh/resource-policy: keep`, and so is retained.'
                                 contest:
                                   type: object
                                   description: Recent repairs of drift, by which a fight with another manager is known.
@@ -1555,6 +1586,94 @@
                     - cause
                     - generation
                     - started
+                hooks:
+                  type: object
+                  description: By resource that has Helm's hooks, how far its install or its last upgrade has come.
+                  additionalProperties:
+                    type: object
+                    description: How far one resource's hooks, or its part of the teardown, have come.
+                    properties:
+                      events:
+                        type: array
+                        description: Those that are still to be run.
+                        items:
+                          type: string
+                          description: 'One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete,
+                            post-delete.'
+                      digest:
+                        type: string
+                        description: Of the rendered resource. A difference is an upgrade.
+                      upgrades:
+                        type: integer
+                        description: How many upgrades have begun.
+                      done:
+                        type: array
+                        description: The ids of the steps that have succeeded.
+                        items:
+                          type: string
+                      failed:
+                        type: string
+                        description: The id of the step that has failed.
+                      summary:
+                        type: string
+                        description: Why it failed.
+                      rerun:
+                        type: string
+                        description: The last request for a rerun that has been served.
+                teardown:
+                  type: object
+                  description: Where the documents that run at deletion are kept.
+                  properties:
+                    secret:
+                      type: string
+                      description: The Secret beside the instance that holds the rendered documents.
+                    resources:
+                      type: array
+                      description: Those that have a part in it. Empty until the Secret has been written.
+                      items:
+                        type: string
+                    checked:
+                      type: string
+                      description: A digest of the documents that their targets last accepted in a dry run.
+                    over:
+                      type: boolean
+                      description: It has run, or will not.
+                  required:
+                  - secret
+                teardownRuns:
+                  type: object
+                  description: By resource, how far they have come.
+                  additionalProperties:
+                    type: object
+                    description: How far one resource's hooks, or its part of the teardown, have come.
+                    properties:
+                      events:
+                        type: array
+                        description: Those that are still to be run.
+                        items:
+                          type: string
+                          description: 'One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete,
+                            post-delete.'
+                      digest:
+                        type: string
+                        description: Of the rendered resource. A difference is an upgrade.
+                      upgrades:
+                        type: integer
+                        description: How many upgrades have begun.
+                      done:
+                        type: array
+                        description: The ids of the steps that have succeeded.
+                        items:
+                          type: string
+                      failed:
+                        type: string
+                        description: The id of the step that has failed.
+                      summary:
+                        type: string
+                        description: Why it failed.
+                      rerun:
+                        type: string
+                        description: The last request for a rerun that has been served.
                 successors:
                   type: array
                   description: The resources that have changed since pruning last began, and were not ready at once.
@@ -1681,6 +1800,56 @@
                   required:
                   - controller
                   - generation
+                part:
+                  type: object
+                  description: What we wrote in a Kubernetes subject's status.
+                  properties:
+                    marks:
+                      type: object
+                      description: By condition or field, digests of what we wrote. One that says anything else is somebody
+                        else's.
+                      additionalProperties:
+                        type: array
+                        items:
+                          type: string
+                    pending:
+                      type: boolean
+                      description: A write may be under way, so the marks cover the status both before and after it.
+                    names:
+                      type: object
+                      description: By type, the names of the conditions that are written with a prefix.
+                      additionalProperties:
+                        type: string
+                    theirs:
+                      type: array
+                      description: The conditions, and observedGeneration, that another controller was seen to write.
+                      items:
+                        type: string
+                    withheld:
+                      type: array
+                      description: The fields that we would write if they were not somebody else's.
+                      items:
+                        type: string
+                    crowded:
+                      type: boolean
+                      description: Another config has a name that one of our conditions would take.
+                    claims:
+                      type: boolean
+                      description: 'The config had `writeStatus: true`.'
+                statusRead:
+                  type: object
+                  description: What the last pass saw of the rest of that status. The starter wakes us on a difference.
+                  properties:
+                    fields:
+                      type: array
+                      description: The status fields that the config reads; `*` for all.
+                      items:
+                        type: string
+                    digest:
+                      type: string
+                      description: Of what others had written there, or over our conditions.
+                  required:
+                  - digest
                 requestsRead:
                   type: string
                   description: A digest of what the spec asked when a pass last read it. The starter wakes us on a difference.

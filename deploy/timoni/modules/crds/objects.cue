@@ -132,7 +132,7 @@ _crds: [{
 										}
 										"writeStatus": {
 											"type":        "boolean"
-											"description": "For a Kubernetes subject: false leaves its status to another controller."
+											"description": "For a Kubernetes subject: true also overwrites what others wrote in its status, and false writes nothing there.\nUnset: write only what nobody else has."
 										}
 									}
 									"x-kubernetes-preserve-unknown-fields": true
@@ -183,7 +183,7 @@ _crds: [{
 												}
 												"namespace": {
 													"type":        "string"
-													"description": "By default the config's."
+													"description": "By default the config's, and not the subject's."
 												}
 												"key": {
 													"type":        "string"
@@ -206,7 +206,7 @@ _crds: [{
 														}
 														"namespace": {
 															"type":        "string"
-															"description": "By default the config's."
+															"description": "By default the config's, and not the subject's."
 														}
 														"key": {
 															"type":        "string"
@@ -248,7 +248,7 @@ _crds: [{
 														}
 														"namespace": {
 															"type":        "string"
-															"description": "By default the config's."
+															"description": "By default the config's, and not the subject's."
 														}
 														"key": {
 															"type":        "string"
@@ -259,6 +259,10 @@ _crds: [{
 												}
 											}
 											"x-kubernetes-preserve-unknown-fields": true
+										}
+										"diesWithSubject": {
+											"type":        "boolean"
+											"description": "The target ends with the subject. When that is deleted, the objects there are forgotten without contact."
 										}
 									}
 									"x-kubernetes-preserve-unknown-fields": true
@@ -287,7 +291,7 @@ _crds: [{
 													}
 													"namespace": {
 														"type":        "string"
-														"description": "By default the config's."
+														"description": "By default the config's, and not the subject's."
 													}
 													"key": {
 														"type":        "string"
@@ -310,7 +314,7 @@ _crds: [{
 															}
 															"namespace": {
 																"type":        "string"
-																"description": "By default the config's."
+																"description": "By default the config's, and not the subject's."
 															}
 															"key": {
 																"type":        "string"
@@ -352,7 +356,7 @@ _crds: [{
 															}
 															"namespace": {
 																"type":        "string"
-																"description": "By default the config's."
+																"description": "By default the config's, and not the subject's."
 															}
 															"key": {
 																"type":        "string"
@@ -363,6 +367,10 @@ _crds: [{
 													}
 												}
 												"x-kubernetes-preserve-unknown-fields": true
+											}
+											"diesWithSubject": {
+												"type":        "boolean"
+												"description": "The target ends with the subject. When that is deleted, the objects there are forgotten without contact."
 											}
 										}
 										"x-kubernetes-preserve-unknown-fields": true
@@ -624,6 +632,10 @@ _crds: [{
 													}
 													"x-kubernetes-preserve-unknown-fields": true
 												}
+											}
+											"runAt": {
+												"type":        "string"
+												"description": "`deletion`: not applied while the subject lives, but run once when it is deleted, before anything else goes."
 											}
 											"dependsOn": {
 												"type":        "array"
@@ -1001,7 +1013,7 @@ _crds: [{
 										}
 										"writeStatus": {
 											"type":        "boolean"
-											"description": "For a Kubernetes subject: false leaves its status to another controller."
+											"description": "For a Kubernetes subject: true also overwrites what others wrote in its status, and false writes nothing there.\nUnset: write only what nobody else has."
 										}
 									}
 									"x-kubernetes-preserve-unknown-fields": true
@@ -1482,7 +1494,7 @@ _crds: [{
 								}
 								"rerun": {
 									"type":        "object"
-									"description": "By resource: any new text here starts a new version."
+									"description": "By resource: any new text here starts a new version, or a failed hook or teardown again."
 									"additionalProperties": {
 										"type": "string"
 									}
@@ -1741,6 +1753,10 @@ _crds: [{
 												"description":                          "The target's rendered address; empty for the home cluster."
 												"x-kubernetes-preserve-unknown-fields": true
 											}
+											"diesWithSubject": {
+												"type":        "boolean"
+												"description": "As the config said of the target."
+											}
 											"revision": {
 												"type":        "string"
 												"description": "The revision that last wanted this unit."
@@ -1767,9 +1783,17 @@ _crds: [{
 													"type": "integer"
 												}
 											}
+											"hook": {
+												"type":        "string"
+												"description": "For a hook or an object of the teardown, which is a unit of its own: a digest of its name."
+											}
+											"step": {
+												"type":        "string"
+												"description": "The id of the step for which that object was last applied."
+											}
 											"running": {
 												"type":        "boolean"
-												"description": "A version that can finish and has not."
+												"description": "A version or a step that can finish and has not."
 											}
 											"receipt": {
 												"type":        "object"
@@ -1854,6 +1878,10 @@ _crds: [{
 																"pinned": {
 																	"type":        "boolean"
 																	"description": "A Namespace or CRD that holds something we must not delete."
+																}
+																"kept": {
+																	"type":        "boolean"
+																	"description": "It has `helm.sh/resource-policy: keep`, and so is retained."
 																}
 																"contest": {
 																	"type":        "object"
@@ -1959,6 +1987,122 @@ _crds: [{
 											}
 										}
 										"required": ["number", "cause", "generation", "started"]
+									}
+								}
+								"hooks": {
+									"type":        "object"
+									"description": "By resource that has Helm's hooks, how far its install or its last upgrade has come."
+									"additionalProperties": {
+										"type":        "object"
+										"description": "How far one resource's hooks, or its part of the teardown, have come."
+										"properties": {
+											"events": {
+												"type":        "array"
+												"description": "Those that are still to be run."
+												"items": {
+													"type":        "string"
+													"description": "One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete, post-delete."
+												}
+											}
+											"digest": {
+												"type":        "string"
+												"description": "Of the rendered resource. A difference is an upgrade."
+											}
+											"upgrades": {
+												"type":        "integer"
+												"description": "How many upgrades have begun."
+											}
+											"done": {
+												"type":        "array"
+												"description": "The ids of the steps that have succeeded."
+												"items": {
+													"type": "string"
+												}
+											}
+											"failed": {
+												"type":        "string"
+												"description": "The id of the step that has failed."
+											}
+											"summary": {
+												"type":        "string"
+												"description": "Why it failed."
+											}
+											"rerun": {
+												"type":        "string"
+												"description": "The last request for a rerun that has been served."
+											}
+										}
+									}
+								}
+								"teardown": {
+									"type":        "object"
+									"description": "Where the documents that run at deletion are kept."
+									"properties": {
+										"secret": {
+											"type":        "string"
+											"description": "The Secret beside the instance that holds the rendered documents."
+										}
+										"resources": {
+											"type":        "array"
+											"description": "Those that have a part in it. Empty until the Secret has been written."
+											"items": {
+												"type": "string"
+											}
+										}
+										"checked": {
+											"type":        "string"
+											"description": "A digest of the documents that their targets last accepted in a dry run."
+										}
+										"over": {
+											"type":        "boolean"
+											"description": "It has run, or will not."
+										}
+									}
+									"required": ["secret"]
+								}
+								"teardownRuns": {
+									"type":        "object"
+									"description": "By resource, how far they have come."
+									"additionalProperties": {
+										"type":        "object"
+										"description": "How far one resource's hooks, or its part of the teardown, have come."
+										"properties": {
+											"events": {
+												"type":        "array"
+												"description": "Those that are still to be run."
+												"items": {
+													"type":        "string"
+													"description": "One of: pre-install, post-install, pre-upgrade, post-upgrade, deletion, pre-delete, post-delete."
+												}
+											}
+											"digest": {
+												"type":        "string"
+												"description": "Of the rendered resource. A difference is an upgrade."
+											}
+											"upgrades": {
+												"type":        "integer"
+												"description": "How many upgrades have begun."
+											}
+											"done": {
+												"type":        "array"
+												"description": "The ids of the steps that have succeeded."
+												"items": {
+													"type": "string"
+												}
+											}
+											"failed": {
+												"type":        "string"
+												"description": "The id of the step that has failed."
+											}
+											"summary": {
+												"type":        "string"
+												"description": "Why it failed."
+											}
+											"rerun": {
+												"type":        "string"
+												"description": "The last request for a rerun that has been served."
+											}
+										}
 									}
 								}
 								"successors": {
@@ -2118,6 +2262,73 @@ _crds: [{
 										}
 									}
 									"required": ["controller", "generation"]
+								}
+								"part": {
+									"type":        "object"
+									"description": "What we wrote in a Kubernetes subject's status."
+									"properties": {
+										"marks": {
+											"type":        "object"
+											"description": "By condition or field, digests of what we wrote. One that says anything else is somebody else's."
+											"additionalProperties": {
+												"type": "array"
+												"items": {
+													"type": "string"
+												}
+											}
+										}
+										"pending": {
+											"type":        "boolean"
+											"description": "A write may be under way, so the marks cover the status both before and after it."
+										}
+										"names": {
+											"type":        "object"
+											"description": "By type, the names of the conditions that are written with a prefix."
+											"additionalProperties": {
+												"type": "string"
+											}
+										}
+										"theirs": {
+											"type":        "array"
+											"description": "The conditions, and observedGeneration, that another controller was seen to write."
+											"items": {
+												"type": "string"
+											}
+										}
+										"withheld": {
+											"type":        "array"
+											"description": "The fields that we would write if they were not somebody else's."
+											"items": {
+												"type": "string"
+											}
+										}
+										"crowded": {
+											"type":        "boolean"
+											"description": "Another config has a name that one of our conditions would take."
+										}
+										"claims": {
+											"type":        "boolean"
+											"description": "The config had `writeStatus: true`."
+										}
+									}
+								}
+								"statusRead": {
+									"type":        "object"
+									"description": "What the last pass saw of the rest of that status. The starter wakes us on a difference."
+									"properties": {
+										"fields": {
+											"type":        "array"
+											"description": "The status fields that the config reads; `*` for all."
+											"items": {
+												"type": "string"
+											}
+										}
+										"digest": {
+											"type":        "string"
+											"description": "Of what others had written there, or over our conditions."
+										}
+									}
+									"required": ["digest"]
 								}
 								"requestsRead": {
 									"type":        "string"

@@ -306,7 +306,7 @@ _controller: [{
 	}, {
 		"apiGroups": [""]
 		"resources": ["secrets"]
-		"verbs": ["get", "list", "watch", "create"]
+		"verbs": ["get", "list", "watch", "create", "update", "delete"]
 	}]
 }, {
 	"apiVersion": "rbac.authorization.k8s.io/v1"
