@@ -58,7 +58,7 @@ chaos: tools ## Run a storm of faults and check what it left; ARGS="--seeds 1-20
 	$(BIN)/python -m chaos $(ARGS)
 
 # A step of its own, because pytest would hide the progress bar.
-tools: $(STAMP) ## Install Temporal, etcd and Kubernetes into the cache folder
+tools: $(STAMP) ## Install Temporal, etcd, Kubernetes and Helm into the cache folder
 	@$(BIN)/python -m clsctl.devstack.install >/dev/null
 
 go-tools: $(STAMP) ## Build the Go programs that tests need, such as ytt, into the cache folder

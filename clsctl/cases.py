@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, SetupError
@@ -15,8 +15,11 @@ from cls_controller.preview.file_world import first_pass, given_answer
 from cls_controller.subjects.backend.shapes import cluster_subject, nodepool_subject
 from cls_controller.subjects.kubernetes.shapes import object_subject
 from clsctl.files import read_config, read_mapping
-from clsctl.offline import OFFLINE_UID, is_object, live_objects, offline_ref
+from clsctl.offline import OFFLINE_UID, chart_fix, is_object, live_objects, offline_ref
 from clsctl.offline import check as check_config
+
+if TYPE_CHECKING:
+    from clsctl.local_charts import LocalCharts
 
 FOLDER = "cases"
 EXPECTED = ".expected.yaml"
@@ -50,7 +53,7 @@ def expectation_of(case: Path) -> Path:
     return case.with_suffix(EXPECTED)
 
 
-def run_case(case: Path) -> Json:
+def run_case(case: Path, charts: "LocalCharts | None" = None) -> Json:
     """Raises SetupError for a fault in the case or the config. A pass that fails is a result like any other."""
     written = read_mapping(str(case))
     if unknown := next((key for key in written if key not in ("config", *_INPUTS)), None):
@@ -61,9 +64,14 @@ def run_case(case: Path) -> Json:
     if problems or not program:
         raise SetupError("\n".join(problems))
     live = live_objects(str(case), inputs.get("resources", {}), program)
+    if charts:
+        charts.meet(program)
 
     def answer(lookup: LookupProgram, request: Json) -> Any:
-        return given_answer(inputs.get("lookups", {}), lookup, "add it under `lookups`")
+        if lookup.kind == "helm" and charts and (rendered := charts.answer(lookup.name, request)):
+            return rendered
+        fix = chart_fix(lookup) if lookup.kind == "helm" else "add it under `lookups`"
+        return given_answer(inputs.get("lookups", {}), lookup, fix)
 
     try:
         subject = _subject(program, inputs)

@@ -10,7 +10,7 @@ from cls_controller.api.errors import ControllerError, SetupError
 from clsctl import authoring, diff, history, rollouts
 from clsctl.interpreter import collect_seldom, run_fast
 from clsctl.operate import commands as operate
-from clsctl.options import Context, Kubeconfig, Namespace
+from clsctl.options import Charts, Context, Kubeconfig, Namespace
 from clsctl.terminal import Format, print_documents, say, tell
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -101,12 +101,13 @@ def crds(output: Output = Format.YAML) -> None:
 @app.command(epilog="Example: helm template my-chart | clsctl validate -")
 def validate(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="YAML or JSON; - is standard input.")],
+    chart: Charts = None,
 ) -> None:
     """Check configs offline. Exits 1 with the file, line, field and fix of each problem."""
     from clsctl.files import read_configs
-    from clsctl.offline import check, warnings_about
+    from clsctl.offline import chart_problems, check, local_charts, warnings_about
 
-    valid = True
+    valid, charts = True, local_charts(chart or ())
     for file in files:
         try:
             documents = read_configs(file)
@@ -115,6 +116,8 @@ def validate(
             tell(str(error))
         for document in documents:
             program, problems = check(document)
+            if program and charts:
+                problems += chart_problems(document, program, charts)
             if program and not problems:
                 name = document.body["metadata"]["name"]
                 say(f"{file}: {name} is valid ({program.engine}, for each {program.trigger})")
@@ -123,6 +126,8 @@ def validate(
             else:
                 valid = False
                 tell("\n".join(problems))
+    if valid and charts:
+        charts.check_names()
     raise typer.Exit(0 if valid else 1)
 
 
@@ -139,12 +144,15 @@ def render(
         list[str] | None,
         typer.Option(metavar="[NAME=]DIR", help="A folder in place of ytt's source, for one resource or all."),
     ] = None,
+    chart: Charts = None,
     output: Output = Format.YAML,
 ) -> None:
     """Print what a config's templates produce for one subject, offline."""
     from clsctl.offline import render_files
 
-    rendered = render_files(config, cluster, nodepool, statuses, resources, lookups, object_file, ytt_source or ())
+    rendered = render_files(
+        config, cluster, nodepool, statuses, resources, lookups, object_file, ytt_source or (), chart or ()
+    )
     for warning in rendered.warnings:
         tell(f"warning: {warning}")
     print_documents(rendered.manifests, output)

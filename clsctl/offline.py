@@ -23,6 +23,7 @@ from clsctl.files import Document, read_config, read_mapping
 
 if TYPE_CHECKING:
     from cls_controller.preview.file_world import Rendered
+    from clsctl.local_charts import LocalCharts
 
 OFFLINE_UID = "00000000-0000-4000-8000-000000000000"
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
@@ -76,6 +77,7 @@ def render_files(
     lookups: str = "",
     object_file: str = "",
     ytt_sources: Sequence[str] = (),
+    chart_options: Sequence[str] = (),
 ) -> "Rendered":
     # Imported here, so that `validate` does not load the steps of a pass.
     from cls_controller.preview.file_world import Unanswered, given_answer, render_templates
@@ -92,13 +94,18 @@ def render_files(
         subject = _object_subject(program.trigger, object_file)
     live = live_objects(resources, read_mapping(resources), program) if resources else {}
     ytt = LocalSources(ytt_sources, program) if ytt_sources else None
+    if charts := local_charts(chart_options):
+        charts.meet(program)
+        charts.check_names()
     answers = read_mapping(lookups) if lookups else {}
 
     def answer(lookup: LookupProgram, request: Json) -> Any:
         if lookup.kind == "ytt" and ytt and (rendered := ytt(lookup.name, request)):
             return rendered
-        fix = "give its templates' folder with --ytt-source" if lookup.kind == "ytt" else ""
-        return given_answer(answers, lookup, fix)
+        if lookup.kind == "helm" and charts and (rendered := charts.answer(lookup.name, request)):
+            return rendered
+        fixes = {"ytt": "give its templates' folder with --ytt-source", "helm": chart_fix(lookup)}
+        return given_answer(answers, lookup, fixes.get(lookup.kind, ""))
 
     try:
         return asyncio.run(render_templates(offline_ref(document.body, program), program, subject, live, answer))
@@ -112,8 +119,36 @@ def render_files(
         names = [resource.name for resource in program.spec.resources]
         if error.resource not in names:
             raise
-        path = ("spec", "resources", names.index(error.resource), "template")
-        raise SetupError(document.locate(ConfigProblem(path, error.problem, error.fix, error.line))) from None
+        raise SetupError(_located(document, program, error.resource, error)) from None
+    except ControllerError as error:
+        if not any(each.helm and each.name == error.resource for each in program.spec.resources):
+            raise
+        raise SetupError(_located(document, program, error.resource, error)) from None
+
+
+def local_charts(options: Sequence[str]) -> "LocalCharts | None":
+    if not options:
+        return None
+    # Imported here, since settings are slow to load.
+    from clsctl.local_charts import LocalCharts
+
+    return LocalCharts(options)
+
+
+def chart_fix(lookup: LookupProgram) -> str:
+    return f"give its chart with --chart {lookup.name}=PATH"
+
+
+def chart_problems(document: Document, program: Program, charts: "LocalCharts") -> list[str]:
+    return [_located(document, program, resource, error) for resource, error in charts.problems(program)]
+
+
+def _located(document: Document, program: Program, resource: str, error: ControllerError) -> str:
+    index, written = next(each for each in enumerate(program.spec.resources) if each[1].name == resource)
+    path = ("spec", "resources", index, "helm" if written.helm else "template")
+    line = error.line if isinstance(error, TextError) else None
+    located = document.locate(ConfigProblem(path, error.problem, error.fix, line))
+    return "\n".join(filter(None, [located, error.detail if written.helm else ""]))
 
 
 def offline_ref(config: Json, program: Program) -> InstanceRef:

@@ -6,4 +6,8 @@ import typer
 
 Kubeconfig = Annotated[str, typer.Option("--kubeconfig", "--kubeconfig-path", help="In place of KUBECONFIG.")]
 Context = Annotated[str, typer.Option(help="The kubeconfig context to use.")]
+Charts = Annotated[
+    list[str] | None,
+    typer.Option("--chart", metavar="NAME=PATH", help="A folder or a .tgz in place of a resource's Helm chart."),
+]
 Namespace = Annotated[str, typer.Option("--namespace", "-n", help="In place of CONFIG_NAMESPACE.")]

@@ -16,7 +16,8 @@ import yaml
 from cls_controller.api.base import Json
 from cls_controller.api.crds import custom_resource_definitions
 from cls_controller.api.errors import SetupError
-from deploy.tools import CHART, DEPLOY, RELEASE, ensure_cue, ensure_helm, output_of
+from clsctl.devstack.install import ensure_helm
+from deploy.tools import CHART, DEPLOY, RELEASE, ensure_cue, output_of
 
 ROOT = DEPLOY.parent
 MODULES = DEPLOY / "timoni" / "modules"

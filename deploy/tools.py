@@ -9,19 +9,12 @@ from clsctl.devstack.install import cache_folder, ensure_packages
 DEPLOY = Path(__file__).resolve().parent
 CHART = DEPLOY / "helm" / "cls-controller"
 RELEASE = "cls-controller"
-
-
-def ensure_helm() -> Path:
-    return _ensure("helm", "kubernetes-helm", "4.2.0")
+CUE_VERSION = "0.16.1"
 
 
 def ensure_cue() -> Path:
-    return _ensure("cue", "cue", "0.16.1")
-
-
-def _ensure(program: str, package: str, version: str) -> Path:
-    prefix = cache_folder() / f"{program}-{version}"
-    return ensure_packages(prefix, [f"{package} =={version}"], [program], f"{program} {version}") / program
+    prefix = cache_folder() / f"cue-{CUE_VERSION}"
+    return ensure_packages(prefix, [f"cue =={CUE_VERSION}"], ["cue"], f"cue {CUE_VERSION}") / "cue"
 
 
 def output_of(*argv: str | Path, stdin: str = "", cwd: Path | None = None) -> str:

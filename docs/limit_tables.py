@@ -13,10 +13,9 @@ from cls_controller.api.settings import Settings
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
 from cls_controller.lookups.http import lookup as http
-from cls_controller.lookups.sources import archives, tarballs
+from cls_controller.lookups.sources import archives, sandbox, tarballs
 from cls_controller.lookups.sources import download as artifacts
 from cls_controller.lookups.sources.archives import MIB
-from cls_controller.lookups.ytt import program as ytt
 from cls_controller.outcomes import phases
 from cls_controller.preview import differences
 from cls_controller.reconcile import conditions, context, placement, versions
@@ -224,7 +223,7 @@ LIMITS = {
         Limit("Extended attributes of a file in it", f"{tarballs.MAX_RECORDS:,}", "The same"),
         Limit("Its download", _time(artifacts.DOWNLOAD_SECONDS), "`DownloadFailed`, retried"),
         Limit("Processor time of a run", _time(_default("ytt_cpu_time")), "`YttLimitExceeded`", "`YTT_CPU_TIME`"),
-        Limit("A run by the clock", f"{ytt.PATIENCE:,} times its processor time", "`YttKilled`, retried"),
+        Limit("A run by the clock", f"{sandbox.PATIENCE:,} times its processor time", "`YttKilled`, retried"),
         Limit(
             "Resident memory of a run. It is polled, so leave the container some room",
             _size(_default("ytt_max_memory_mib") * MIB),

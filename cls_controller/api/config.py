@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from cls_controller.api.base import GROUP, Json, Model, dig
-from cls_controller.api.lookup_specs import Lookup, YttRequest
+from cls_controller.api.lookup_specs import HelmRequest, Lookup, YttRequest
 from cls_controller.api.reports import Condition
 from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.api.staging import ABORT, PROMOTE, Staging, StagingState
@@ -100,6 +100,8 @@ class Resource(Written):
     """Yields YAML documents. An object that names no namespace goes to the subject's, else the config's."""
     ytt: YttRequest | None = None
     """In place of a template: the output of ytt."""
+    helm: HelmRequest | None = None
+    """In place of a template: a Helm chart."""
     target: str = ""
     """A template for the name of one of `targets`, or `home`. Unset: the config's `target`."""
     when: list[Rule] = []
@@ -119,8 +121,8 @@ class Resource(Written):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.template is None) == (self.ytt is None):
-            raise ValueError("needs one source of objects; give either template or ytt")
+        if [self.template, self.ytt, self.helm].count(None) != 2:
+            raise ValueError("needs one source of objects; give exactly one of template, ytt and helm")
         return self
 
 

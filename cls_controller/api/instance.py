@@ -206,6 +206,8 @@ class InstanceStatus(Model):
     """The resources that have changed since pruning last began, and were not ready at once."""
     draws: Draws | None = None
     """What seeds `randomString`. Unset in format 1."""
+    drawn_in: list[str] = []
+    """The Secrets beside the instance that keep what its charts have drawn. They go with it."""
     predecessors: list[str] = []
     """The stamps of the instances whose objects this one has inherited."""
     empty_parts: dict[str, list[str]] = {}

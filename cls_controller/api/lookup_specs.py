@@ -53,7 +53,44 @@ class YttRequest(Written):
     """A template for a mapping of data values."""
 
 
-LookupKind = Literal["http", "kubernetes", "ytt"]
+class ChartSecretRef(Written):
+    name: str
+    """A Secret with `username` and `password`, or `.dockerconfigjson`; and optionally `ca.crt`, `tls.crt`, `tls.key`."""
+    namespace: str = ""
+    """By default the config's."""
+
+
+class ChartRef(Written):
+    repository: str
+    """An https://, http:// or oci:// address. Only the config's own text and `values` can give the host."""
+    name: str
+    """The chart's name."""
+    version: str
+    """An exact version, such as 4.11.3."""
+    secret_ref: ChartSecretRef | None = None
+    """Credentials for the repository."""
+
+
+class HelmRequest(Written):
+    chart: ChartRef | None = None
+    """A chart in an HTTP repository or an OCI registry."""
+    source: YttSourceRef | None = None
+    """In place of `chart`: a source that holds one."""
+    release_name: str = ""
+    """By default the resource's name."""
+    namespace: str = ""
+    """The release's, and that of objects which name none. By default the subject's, else the config's."""
+    values: str = ""
+    """A template for a mapping of the chart's values."""
+
+    @model_validator(mode="after")
+    def _has_one_chart(self) -> Self:
+        if (self.chart is None) == (self.source is None):
+            raise ValueError("needs one chart; give either chart or source")
+        return self
+
+
+LookupKind = Literal["http", "kubernetes", "ytt", "helm"]
 
 
 class Lookup(Written):

@@ -120,6 +120,15 @@ class Answer:
     objects: Sequence[Json] = field(repr=False)
 
 
+@dataclass(frozen=True)
+class Capabilities:
+    """What a chart may ask about a cluster. Empty where that cannot be known."""
+
+    version: str = ""
+    apis: frozenset[str] = frozenset()
+    """Such as apps/v1 and apps/v1/Deployment."""
+
+
 class Immutable(PermanentError):
     """The object would have to be deleted and made anew."""
 
@@ -161,6 +170,9 @@ class Target(Protocol):
 
     async def identity(self) -> str:
         """What receipts record as their cluster."""
+
+    async def capabilities(self) -> Capabilities:
+        """Read anew each time, so that all workers agree."""
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
         """Only reads. The receipt names each of the unit's objects, and is stored before `apply`."""

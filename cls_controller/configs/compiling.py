@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
+from cls_controller.api.charts import field_problem
 from cls_controller.api.config import DEFAULT_INTERVAL, ConfigSpec, Resource
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.json_text import texts_in
@@ -47,7 +48,7 @@ def _detect_engine(spec: ConfigSpec) -> EngineName:
         spec.target,
         *spec.targets.values(),
         *(each.request[1] for each in spec.lookups),
-        *(each.ytt for each in spec.resources),
+        *(each.ytt or each.helm for each in spec.resources),
     ]
     sources += [text for form in forms if form for _, text in texts_in(form.wire())]
     return "go" if any(map(looks_like_go, sources)) else "jinja2"
@@ -144,9 +145,7 @@ class _Compiler:
             resource = resource.model_copy(update={"resource_management": periodic})
         return ResourceProgram(
             spec=resource,
-            source=LookupProgram(resource.name, "ytt", self._form(resource.ytt, *at, "ytt"))
-            if resource.ytt
-            else self._template(resource.template or "", *at, "template"),
+            source=self._source(resource, *at),
             target=self._template(resource.target, *at, "target") if resource.target else None,
             when=self._rules(resource.when, *at, "when"),
             ready_when=[
@@ -156,6 +155,16 @@ class _Compiler:
             ],
             failed_when=self._rules(resource.failed_when, *at, "failedWhen"),
         )
+
+    def _source(self, resource: Resource, *at: str | int) -> Template | LookupProgram:
+        if resource.ytt:
+            return LookupProgram(resource.name, "ytt", self._form(resource.ytt, *at, "ytt"))
+        if not resource.helm:
+            return self._template(resource.template or "", *at, "template")
+        for path, text in texts_in({"releaseName": resource.name, **resource.helm.wire()}):
+            if not has_actions(text) and (wrong := field_problem(path, text)):
+                self._refuse((*at, "helm", *path), *wrong)
+        return LookupProgram(resource.name, "helm", self._form(resource.helm, *at, "helm"))
 
     def _lookup(self, index: int, lookup: Lookup) -> LookupProgram:
         kind, request = lookup.request

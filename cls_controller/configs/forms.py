@@ -10,7 +10,7 @@ from cls_controller.api.base import Json
 from cls_controller.api.errors import FieldPath, TextError
 from cls_controller.api.templating import Template
 
-_HAS_ORIGIN = re.compile(r"\s*https?://[^/?#]+[/?]")
+_HAS_ORIGIN = re.compile(r"\s*(https?|oci)://[^/?#]+[/?]")
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _constants_in(value: Any) -> set[str]:
     return {str(value)} if type(value) in (str, int) else set()
 
 
-def build_url(parts: Sequence[tuple[str, bool]], values: Json) -> str:
+def build_url(parts: Sequence[tuple[str, bool]], values: Json, schemes: Sequence[str] = ("http", "https")) -> str:
     """Printed values are escaped. Only the config's own `values` may decide the host."""
     url, constants = "", _constants_in(values)
     for text, is_data in parts:
@@ -60,8 +60,8 @@ def build_url(parts: Sequence[tuple[str, bool]], values: Json) -> str:
         split = urlsplit(url)
     except ValueError:
         split = None
-    if not split or split.scheme not in ("http", "https") or not split.hostname:
-        raise TextError("the URL does not start with http:// or https:// and a host")
+    if not split or split.scheme not in schemes or not split.hostname:
+        raise TextError(f"the URL does not start with {' or '.join(f'{each}://' for each in schemes)} and a host")
     if {".", ".."} & set(split.path.split("/")):
         raise TextError("the URL's path has a . or .. segment, which would lead elsewhere")
     return url

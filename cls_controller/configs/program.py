@@ -74,10 +74,11 @@ class Ingredients:
     reads_status: bool
     definition: str
     """A digest of those parts of the config."""
+    is_chart: bool = False
 
     @property
     def draws(self) -> bool:
-        return "randomString" in self.mentions
+        return "randomString" in self.mentions or self.is_chart
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,7 @@ class Program:
                 # A rule with no root is a field of the subject.
                 any("status" in each.mentions and (not each.roots or each.roots & _SUBJECTS) for each in readers),
                 digest([self.engine, common, own, [parts[name] for name in sorted(roots & parts.keys())]], 10),
+                is_chart=resource.spec.helm is not None,
             )
         return ingredients
 
@@ -181,7 +183,8 @@ class Program:
     def has_secrets(self) -> bool:
         """Whether it draws, or may look a Secret up."""
         kinds = [each.request.written.get("kind", "") for each in self.lookups]
-        return "randomString" in self.mentions or any(kind == "Secret" or has_actions(kind) for kind in kinds)
+        draws = "randomString" in self.mentions or any(each.spec.helm for each in self.resources)
+        return draws or any(kind == "Secret" or has_actions(kind) for kind in kinds)
 
     @cached_property
     def status_fields_read(self) -> list[str]:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from cls_controller.api.base import Json
+from cls_controller.api.charts import SCHEMES
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.draws import Draws, resource_template
 from cls_controller.api.errors import FieldPath, TextError, concerning
@@ -22,7 +23,7 @@ from cls_controller.objects.secrets import Scrubber, decoded
 from cls_controller.objects.spellings import spellings_of
 from cls_controller.rules import CompiledRule, Unmet, unmet_rules
 from cls_controller.templates import read_yaml
-from cls_controller.templates.secret_values import origins_of, plain, secret, secrets_in, united
+from cls_controller.templates.secret_values import UNKNOWN_ORIGIN, origins_of, plain, secret, secrets_in, united
 
 LiveObjects = Mapping[str, Sequence[Json]]
 """By resource. One that is listed with no objects has been read, and has none yet."""
@@ -139,6 +140,13 @@ class Renderer:
         )
         self.rendered.add(resource)
 
+    def take_chart(self, resource: str, manifests: list[Json], drawn: Sequence[str]) -> None:
+        """Take a chart's documents for those of a resource. What it has drawn is secret."""
+        for text in drawn:
+            self.scrub.derived(text, UNKNOWN_ORIGIN, ())
+        self.fetched[resource] = self.marker.rendered(self.marker.answer(manifests))
+        self.rendered.add(resource)
+
     def text(self, template: Template, label: str, live: LiveObjects, extra: Json) -> str:
         """Prose, without secrets."""
         rendered = template.text(self._scope(self._variables(live, template) | extra, live, label))
@@ -171,6 +179,8 @@ class Renderer:
             return answer
         for text in answer["derived"]:
             self.scrub.derived(text, origins, ())
+        if "documents" in answer:
+            return answer
         return {"output": secret(answer["output"], origins), "revision": answer["revision"]}
 
     def lookups_answered(self) -> None:
@@ -219,11 +229,13 @@ class Renderer:
             parts = template.parts(replace(self._scope(variables, live, label), missing_keys="error")).value
             if path == ("url",):
                 return build_url(parts, self.program.spec.values)
+            if path == ("chart", "repository"):
+                return build_url(parts, self.program.spec.values, SCHEMES)
         except TextError as error:
             raise TextError(f"in {label}, {error}") from None
         text = "".join(text for text, _ in parts).strip()
         # Empty would mean "any" or "the default", and so let a subject widen what the config's author wrote.
-        if not text and path[-1] in ("name", "kind", "target", "endpoint", "consumer"):
+        if not text and path[-1] in ("name", "kind", "target", "endpoint", "consumer", "releaseName"):
             raise TextError(f"{label} is empty", fix="give it a value, or guard it with a precondition or `when`")
         return text
 

@@ -1,5 +1,6 @@
 """Maestro has no discovery, so a kind's plural and scope are guessed, until the agent's first answer."""
 
+import re
 from collections.abc import Sequence
 
 from cls_controller.api.base import Json, dig
@@ -53,3 +54,14 @@ def _plural(kind: str) -> str:
     if kind.endswith("y") and kind[-2:-1] not in "aeiou":
         return f"{kind[:-1]}ies"
     return f"{kind}es" if kind.endswith(("s", "x", "ch", "sh")) else f"{kind}s"
+
+
+def apis_defined_by(documents: Sequence[Json]) -> set[str]:
+    """What the CRDs among them serve, such as example.com/v1 and example.com/v1/Widget."""
+    apis: set[str] = set()
+    for spec in (each.get("spec") for each in documents if each["kind"] == "CustomResourceDefinition"):
+        for version in versions if isinstance(versions := dig(spec, "versions"), list) else ():
+            if dig(version, "served"):
+                name = f"{dig(spec, 'group')}/{dig(version, 'name')}"
+                apis |= {name, f"{name}/{dig(spec, 'names', 'kind')}"}
+    return {api for api in apis if re.fullmatch(r"[-./\w]{1,400}", api)}

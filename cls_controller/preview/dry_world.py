@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
+from cls_controller.api.charts import Drawn
 from cls_controller.api.config import Config
 from cls_controller.api.instance import Instance
 from cls_controller.api.inventory import ObjectKey, Receipt
@@ -22,6 +23,7 @@ from cls_controller.reconcile.memo import Memo
 from cls_controller.reconcile.runtime import ConfigSource, InstanceStore, TeardownStore, World
 
 _LATER = "in the teardown, which runs only at deletion"
+from cls_controller.reconcile.runtime import ConfigSource, DrawnStore, InstanceStore, World
 
 
 class DryInstances:
@@ -110,6 +112,17 @@ class _Configs:
 
 
 @dataclass
+class _DryDrawn:
+    real: DrawnStore
+
+    async def get(self, name: str) -> Drawn | None:
+        return await self.real.get(name)
+
+    async def save(self, name: str, drawn: Drawn, about: str) -> None: ...
+    async def delete(self, name: str) -> None: ...
+
+
+@dataclass
 class DrySubjects:
     """Reads the subject from `source`, or is given it. Writes are dropped."""
 
@@ -143,6 +156,7 @@ class _Target:
         # These only read, so the real target serves them.
         self.identity, self.observe, self.follow = inner.identity, inner.observe, inner.follow
         self.search, self.look_up, self.inherited = inner.search, inner.look_up, inner.inherited
+        self.capabilities = inner.capabilities
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
         return await self._inner.prepare(self._with_foreseen(unit), last)
@@ -227,6 +241,7 @@ def dry_world(real: World, instance: Instance, config: Config | None) -> DryWorl
         subjects={name: DrySubjects(kind, seen) for name, kind in real.subjects.items()},
         targets=DryTargets(real.targets),
         lookups=real.lookups,
+        drawn=real.drawn and _DryDrawn(real.drawn),
         memo=Memo(1),
         looks_ahead=True,
         subjects_seen=seen,

@@ -17,7 +17,7 @@ from cls_controller.api.refs import InstanceRef, SubjectRef
 from cls_controller.api.runs import Plan
 from cls_controller.api.settings import Settings
 from cls_controller.api.subjects import Present
-from cls_controller.api.targets import Answer, Inherited, Live, Observed, Owner, Query, Unit
+from cls_controller.api.targets import Answer, Capabilities, Inherited, Live, Observed, Owner, Query, Unit
 from cls_controller.configs.program import LookupProgram, Program
 from cls_controller.configs.rendering import LiveObjects
 from cls_controller.objects.fields import normalized
@@ -80,6 +80,9 @@ class _Target:
     async def identity(self) -> str:
         return "offline" if self.address else ""
 
+    async def capabilities(self) -> Capabilities:
+        return Capabilities()
+
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
         objects = [locate(document, unit.documents, unit.namespace) for document in unit.documents]
         return Observed(Receipt(cluster=await self.identity(), objects=objects), {})
@@ -127,7 +130,7 @@ class _Target:
 def given_answer(answers: Json, lookup: LookupProgram, fix: str) -> Any:
     if lookup.name not in answers:
         raise Unanswered(f"the lookup {lookup.name} has no answer", fix=fix)
-    if lookup.kind == "ytt" and not isinstance(dig(answers[lookup.name], "output"), str):
+    if lookup.kind in ("ytt", "helm") and not isinstance(dig(answers[lookup.name], "output"), str):
         raise Unanswered(f"the answer for {lookup.name} has no text under `output`")
     return answers[lookup.name]
 
@@ -212,6 +215,7 @@ def _context(
         subjects=dict.fromkeys(("cluster", "nodepool", "kubernetes"), DrySubjects(subject, [])),
         targets=target,
         lookups={},
+        drawn=None,
         memo=Memo(1),
         fixed_time=NOW,
         **hooks,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cls_controller.api.base import Json, utc_now
+from cls_controller.api.charts import Drawn
 from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, TransientError
@@ -13,7 +14,7 @@ from cls_controller.api.passes import Outcome, Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.api.status_parts import digest_read
 from cls_controller.api.subjects import Present
-from cls_controller.api.targets import Owner
+from cls_controller.api.targets import Capabilities, Owner
 from cls_controller.configs.marking import Marker
 from cls_controller.configs.program import LookupProgram, Program, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects, Renderer
@@ -68,6 +69,10 @@ class Context:
         """The manifests of each resource that reads no live objects, rendered once in a pass."""
         self.sources: dict[str, str] = {}
         """By resource, the version of the templates that it fetched."""
+        self.capabilities: dict[str, Capabilities] = {}
+        """By the digest of a target's address."""
+        self.drawn: dict[str, tuple[str, Drawn, bool]] = {}
+        """By resource: the Secret for what its chart has drawn, its content, and whether that has yet to be stored."""
         self.lost_lookups: set[str] = set()
         """The lookups whose pinned archive is no longer served."""
         self.counts: dict[str, int] = {}
@@ -152,8 +157,11 @@ class Context:
         if self.renderer.draw_from(self.status.draws or Draws()):
             self.rendered.clear()
 
-    async def look_up(self, lookup: LookupProgram, live: LiveObjects, *, pinned: bool = True) -> Any:
-        request = self.renderer.request(lookup, live, self.record.ref.namespace)
+    async def look_up(
+        self, lookup: LookupProgram, live: LiveObjects, *, pinned: bool = True, extra: Json | None = None
+    ) -> Any:
+        """`extra` has the defaults of the request."""
+        request = (extra or {}) | self.renderer.request(lookup, live, self.record.ref.namespace)
         if self.runtime.answers:
             return self.runtime.answers(lookup, request)
         reads = self.reads.with_pin(self.program.pins.get(self.program.asker(lookup)) if pinned else None)
@@ -162,10 +170,12 @@ class Context:
     def is_pinned(self, lookup: LookupProgram) -> bool:
         return self.program.asker(lookup) in self.program.pins.pins
 
-    async def look_up_instead(self, lookup: LookupProgram, live: LiveObjects, *, needed: bool) -> Any:
+    async def look_up_instead(
+        self, lookup: LookupProgram, live: LiveObjects, *, needed: bool, extra: Json | None = None
+    ) -> Any:
         """The live source's answer, since the pinned archive is gone. None if that fails and is not `needed`."""
         try:
-            return await self.look_up(lookup, live, pinned=False)
+            return await self.look_up(lookup, live, pinned=False, extra=extra)
         except ControllerError as error:
             if needed or isinstance(error, Interruption | ArtifactGone):
                 raise

@@ -50,6 +50,9 @@ class Record:
     async def end(self) -> None:
         """Delete the instance. Its last phase is stored first, or the starter would restore it as lost."""
         if self.instance.stored:
+            if drawn := self.runtime.drawn:
+                for name in self.status.drawn_in:
+                    await drawn.delete(name)
             self.status.phase = Phase.DELETED
             if kept := self.status.teardown:
                 self.status.teardown = kept.model_copy(update={"over": True})

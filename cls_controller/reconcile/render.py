@@ -14,6 +14,7 @@ from cls_controller.api.passes import Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.configs.program import LookupProgram, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects
+from cls_controller.reconcile import charts
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.runtime import World
@@ -30,7 +31,7 @@ async def render(runtime: World, state: Pass) -> Pass:
                 await learn_without_reading(context)
                 return await context.stop(state, *closed_gate(context.renderer) or closed)
         for resource in context.program.resources:
-            if not resource.reads_live:
+            if not resource.reads_live and await charts.can_render_early(context, resource):
                 # A wait holds back only this resource, and `apply` meets it again.
                 with concerning(resource.name), suppress(NotYet):
                     await wanted_manifests(context, resource)
@@ -57,6 +58,8 @@ async def wanted_manifests(context: Context, resource: ResourceProgram) -> list[
             manifests = await rendered(context.status.versions.get(name))
     count_objects(context.counts, name, len(manifests))
     _check_kinds(context, resource, manifests)
+    if resource.spec.helm and manifests:
+        await charts.store_drawn(context, resource)
     if not resource.reads_live:
         context.rendered[name] = manifests
     return manifests
@@ -108,25 +111,30 @@ async def _manifests(
     context: Context, resource: ResourceProgram, live: LiveObjects, version: Version | None
 ) -> list[Json]:
     if isinstance(resource.source, LookupProgram):
-        answer = await _from_source(context, resource, resource.source, live)
-        context.sources[resource.name] = answer.get("revision", "")
-        context.renderer.fetch(resource.name, answer["output"])
+        ask = partial(_from_source, context, resource, resource.source, live)
+        if resource.spec.helm:
+            await charts.render_chart(context, resource, live, ask)
+        else:
+            context.renderer.fetch(resource.name, (await ask({}))["output"])
     return context.renderer.manifests(resource, live, version)
 
 
-async def _from_source(context: Context, resource: ResourceProgram, source: LookupProgram, live: LiveObjects) -> Json:
+async def _from_source(
+    context: Context, resource: ResourceProgram, source: LookupProgram, live: LiveObjects, extra: Json
+) -> Json:
     """If the pinned archive is gone, the live one serves a resource that has nothing yet, or has just that."""
     try:
-        answer: Json | None = await context.look_up(source, live)
+        answer: Json | None = await context.look_up(source, live, extra=extra)
     except ArtifactGone:
         if not context.is_pinned(source):
             raise
         applied = {each.inputs.get("source") for each in context.record.inventory.of(resource.name) if each.inputs}
-        answer = await context.look_up_instead(source, live, needed=not applied)
+        answer = await context.look_up_instead(source, live, needed=not applied, extra=extra)
         if answer and applied and digest(answer["revision"], 10) not in applied:
             answer = None
     if answer is None:
         raise _kept(context, resource)
+    context.sources[resource.name] = answer.get("revision", "")
     return answer
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from cls_controller.api.base import Json
+from cls_controller.api.charts import Drawn
 from cls_controller.api.config import Config
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import TransientError
@@ -65,6 +66,9 @@ class InstanceStore(Protocol):
 class TeardownStore(Protocol):
     async def get(self, name: str) -> Plan | None: ...
     async def save(self, name: str, ref: InstanceRef, plan: Plan) -> None: ...
+class DrawnStore(Protocol):
+    async def get(self, name: str) -> Drawn | None: ...
+    async def save(self, name: str, drawn: Drawn, about: str) -> None: ...
     async def delete(self, name: str) -> None: ...
 
 
@@ -82,6 +86,8 @@ class World:
     targets: Targets
     lookups: Mapping[str, LookupSource]
     memo: Memo
+    drawn: DrawnStore | None
+    """None offline, where stand-ins take the place of what charts draw."""
     fixed_time: datetime | None = None
     answers: Answers | None = None
     """Used in place of `lookups`."""
@@ -117,6 +123,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
     # Imported here, so that `clsctl test` can run the steps without loading any client.
     from cls_controller.kube.home import home_client
     from cls_controller.store.configs import Configs, Revisions
+    from cls_controller.store.drawn import DrawnSecrets
     from cls_controller.store.histories import Histories
     from cls_controller.store.instances import Instances
     from cls_controller.store.key import KeyStore
@@ -146,5 +153,6 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
             subjects=subjects,
             targets=targets,
             lookups=lookups,
+            drawn=DrawnSecrets(home, namespace),
             memo=Memo(settings.memo_size),
         )

@@ -13,7 +13,18 @@ from cls_controller.api.inventory import ObjectKey, Receipt
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
-from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Unit
+from cls_controller.api.targets import (
+    Answer,
+    Capabilities,
+    Feed,
+    Inherited,
+    Observed,
+    Owner,
+    Previewed,
+    Query,
+    Removal,
+    Unit,
+)
 from cls_controller.kube.client import timed_out
 from cls_controller.targets.declaration import Connection
 from cls_controller.wire.calls import ERRORS, NO_ANSWER
@@ -61,6 +72,10 @@ class Guarded:
         # It may be answered from memory, which does not show that the target is back.
         async with self._call(ends_outage=False):
             return await self._inner.identity()
+
+    async def capabilities(self) -> Capabilities:
+        async with self._call(ends_outage=False):
+            return await self._inner.capabilities()
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
         async with self._call(len(unit.documents)):

@@ -19,6 +19,7 @@ PACKAGES = (
     "etcd >=3.4.16,<4",
 )
 PROGRAMS = ("temporal", "etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+HELM_VERSION = "4.2.0"
 OTHER_PLATFORM_FIX = "use Linux on x86-64, in a virtual machine or WSL if need be"
 
 
@@ -36,6 +37,18 @@ def tools_folder() -> Path:
 def ensure_tools() -> Path:
     """The folder that holds the programs. Only the first call needs the network."""
     return ensure_packages(tools_folder(), PACKAGES, PROGRAMS, "Temporal, etcd and Kubernetes")
+
+
+def ensure_helm() -> Path:
+    """The program. It has a folder to itself, which can go on PATH."""
+    prefix, packages = cache_folder() / f"helm-{HELM_VERSION}", [f"kubernetes-helm =={HELM_VERSION}"]
+    return ensure_packages(prefix, packages, ["helm"], f"helm {HELM_VERSION}") / "helm"
+
+
+def ensure_stack() -> Path:
+    """All that the local stack runs. Returns the folder of `ensure_tools`."""
+    ensure_helm()
+    return ensure_tools()
 
 
 def ensure_packages(prefix: Path, packages: Sequence[str], programs: Sequence[str], title: str) -> Path:
@@ -98,4 +111,4 @@ def print_folder(ensure: Callable[[], object]) -> None:
 
 
 if __name__ == "__main__":
-    print_folder(ensure_tools)
+    print_folder(ensure_stack)

@@ -16,7 +16,7 @@ from temporalio.client import Client
 from cls_controller.api.base import API_VERSION
 from cls_controller.api.crds import custom_resource_definitions
 from clsctl.devstack.backend import CLUSTER_TOPIC, NODEPOOL_TOPIC, Backend, Publish, PushDelivery, Schedule
-from clsctl.devstack.install import ensure_tools
+from clsctl.devstack.install import ensure_helm, ensure_stack
 from clsctl.devstack.kube_client import KubeClient, Object
 from clsctl.devstack.kubernetes import Kubernetes
 from clsctl.devstack.node import Node
@@ -76,6 +76,7 @@ class Stack:
         return {
             **self.environment,
             **{name: os.environ[name] for name in ("PYTHONPATH", "LOG_LEVEL") if name in os.environ},
+            "PATH": os.pathsep.join([str(ensure_helm().parent), *os.get_exec_path()]),
             "NO_GCE_CHECK": "true",
             # Neither the user's Temporal profile nor their other settings may lead it to real services.
             "TEMPORAL_CONFIG_FILE": os.devnull,
@@ -137,7 +138,7 @@ def run_on_stack(
 
     Nothing stays behind, but for the logs when an error is raised.
     """
-    ensure_tools()
+    ensure_stack()
     received: list[int] = []
 
     async def supervised(folder: Path) -> None:

@@ -2,8 +2,9 @@
 
 import pytest
 
+from clsctl.devstack.install import ensure_helm
 from clsctl.devstack.kubernetes import Kubernetes
-from deploy.tools import ensure_cue, ensure_helm
+from deploy.tools import ensure_cue
 from tests.deploy.helpers import Cluster
 
 

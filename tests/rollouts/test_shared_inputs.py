@@ -14,6 +14,7 @@ from cls_controller.configs.compiling import compile_config
 from cls_controller.configs.sharing import accesses, readable, shared_request
 from cls_controller.fleet import shared_inputs
 from cls_controller.fleet.sweep import resume_rollouts
+from cls_controller.lookups.sources.shared import Sources
 from cls_controller.lookups.ytt.lookup import YttLookups
 from cls_controller.preview.diffing import diff_fleet
 from cls_controller.store.configs import REVISIONS, Revisions
@@ -64,7 +65,7 @@ class SharingFleet(Fleet):
     async def restart(self):
         """The worker forgets everything, and every instance has a pass."""
         runtime = self.engine.runtime
-        lookups = {**runtime.lookups, "ytt": YttLookups(runtime.settings)}
+        lookups = {**runtime.lookups, "ytt": YttLookups(runtime.settings, Sources(runtime.settings))}
         self.engine.runtime = replace(runtime, lookups=lookups, revisions=Revisions(runtime.home, self.world.namespace))
         return [(await self.engine.run_pass(each, reread=True)).outcome.phase for each in self.clusters]
 

@@ -48,7 +48,7 @@ def test_error_is_told_without_what_the_template_printed(ytt):
 )
 def test_limit_ends_the_run_and_leaves_nothing(ytt, scratch, monkeypatch, text, limits, words):
     # However busy the machine, it is the limit under test that is reached.
-    monkeypatch.setattr("cls_controller.lookups.ytt.program.PATIENCE", 200)
+    monkeypatch.setattr("cls_controller.lookups.sources.sandbox.PATIENCE", 200)
     with pytest.raises(PermanentError, match=words):
         render(text, **limits)
     assert list(scratch.iterdir()) == []

@@ -30,12 +30,12 @@ class ArchiveLimits:
 
     def too_large(self) -> PermanentError:
         problem = f"the archive holds more than {self.mebibytes} MiB"
-        return _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_SOURCE_MIB")
+        return _refused(problem, "leave out what the templates do not need, or raise YTT_MAX_SOURCE_MIB")
 
     def check_entries(self, entries: int) -> None:
         if entries > self.entries:
             problem = f"the archive has more than {self.entries} files and folders"
-            raise _refused(problem, "leave out what ytt does not need, or raise YTT_MAX_FILES")
+            raise _refused(problem, "leave out what the templates do not need, or raise YTT_MAX_FILES")
 
 
 def inner_path(text: str) -> PurePosixPath:

@@ -1,4 +1,4 @@
-"""Where each kind of ytt source keeps its archive."""
+"""Where each kind of source keeps its archive."""
 
 import base64
 import hashlib
@@ -16,6 +16,7 @@ FLUX_GROUP = "source.toolkit.fluxcd.io"
 FLUX_PLURALS = {"GitRepository": "gitrepositories", "OCIRepository": "ocirepositories", "Bucket": "buckets"}
 SECRET_TYPE = "addons.projectsveltos.io/cluster-profile"
 KEY = "ytt.tar.gz"
+CHART_KEY = "chart.tgz"
 
 _FIELDS = {"ConfigMap": "binaryData", "Secret": "data"}
 _HASHES: dict[str, Callable[[bytes], Any]] = {
@@ -44,7 +45,7 @@ class Artifact:
 
 def api_version_of(kind: str) -> str:
     if kind not in FLUX_PLURALS and kind not in _FIELDS:
-        raise _unusable("ytt cannot read this kind", f"use one of: {', '.join([*FLUX_PLURALS, *_FIELDS])}")
+        raise _unusable("this kind cannot be a source", f"use one of: {', '.join([*FLUX_PLURALS, *_FIELDS])}")
     return "v1" if kind in _FIELDS else f"{FLUX_GROUP}/*"
 
 
@@ -55,7 +56,7 @@ def artifact_of(source: Json) -> Artifact:
 def archive_part(source: Json) -> Json:
     """All that `artifact_of` reads of a ConfigMap or a Flux source."""
     part = {"kind": source["kind"]}
-    if (encoded := dig(source, "binaryData", KEY)) is not None:
+    if (encoded := _encoded(source, "binaryData")) is not None:
         return part | {"binaryData": {KEY: encoded}}
     if dig(source, "status", "artifact", "url"):
         artifact = source["status"]["artifact"]
@@ -63,12 +64,16 @@ def archive_part(source: Json) -> Json:
     return part
 
 
+def _encoded(source: Json, part: str) -> Any:
+    return dig(source, part, KEY if KEY in (source.get(part) or ()) else CHART_KEY)
+
+
 def _inline(source: Json) -> Artifact:
     if source["kind"] == "Secret" and source.get("type") != SECRET_TYPE:
         raise _unusable("unsupported secret type", f"create it with --type={SECRET_TYPE}")
     part = _FIELDS[source["kind"]]
-    if (encoded := dig(source, part, KEY)) is None:
-        raise _unusable(f"{KEY} missing from {part}", f"create it with --from-file={KEY}")
+    if (encoded := _encoded(source, part)) is None:
+        raise _unusable(f"{KEY} missing from {part}", f"create it with --from-file={KEY}, or {CHART_KEY} for a chart")
     content = base64.b64decode(encoded)
     digest = _digest("sha256", content)
     return Artifact(digest, digest, content=content)

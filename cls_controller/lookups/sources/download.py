@@ -17,7 +17,7 @@ from cls_controller.wire.tls import tls_context
 
 DOWNLOAD_SECONDS = 30
 # Loading them takes about 90 ms of CPU.
-_system_roots = cache(tls_context)
+system_roots = cache(tls_context)
 _WAITS = Waits()
 
 
@@ -30,7 +30,7 @@ async def download(artifact: Artifact, limits: ArchiveLimits, host: str = "") ->
         _ = urlsplit(url).port
         async with (
             asyncio.timeout(DOWNLOAD_SECONDS),
-            http_client(timeout=timeout, verify=_system_roots(), direct=_is_in_cluster(url)) as client,
+            http_client(timeout=timeout, verify=system_roots(), direct=is_in_cluster(url)) as client,
         ):
             archive = await _WAITS.honouring(url, lambda: _get(client, url, limits))
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
@@ -49,7 +49,7 @@ async def _get(client: httpx.AsyncClient, url: str, limits: ArchiveLimits) -> by
     return fetched.body
 
 
-def _is_in_cluster(url: str) -> bool:
+def is_in_cluster(url: str) -> bool:
     """No proxy could resolve a Service's name."""
     labels = (urlsplit(url).hostname or "").split(".")
     return len(labels) == 1 or "svc" in labels[2:3]

@@ -9,9 +9,10 @@ from cls_controller.api.settings import Settings
 
 @asynccontextmanager
 async def _open(settings: Settings) -> AsyncIterator[LookupSource]:
+    from cls_controller.lookups.sources.shared import sources_for
     from cls_controller.lookups.ytt.lookup import YttLookups
 
-    yield YttLookups(settings)
+    yield YttLookups(settings, sources_for(settings))
 
 
 TYPE = LookupType(_open, slow=True, watched=True)

@@ -1,152 +1,27 @@
-"""Running the ytt program on templates that nobody has vetted. Every call blocks."""
+"""Running ytt in the sandbox. Every call blocks."""
 
-import json
-import math
-import os
-import re
-import selectors
-import shutil
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import psutil
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import PermanentError, TransientError
+from cls_controller.api.errors import PermanentError
 from cls_controller.api.reasons import Reason
-from cls_controller.api.settings import Settings
-from cls_controller.lookups.sources.archives import MIB, Files
-
-POLL_SECONDS = 0.02
-PATIENCE = 3
-"""On a busy machine, a run may last this many times its processor time."""
-MAX_STDERR = 64 * 1024
-_RAW_IN_JSON_ONLY = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+from cls_controller.lookups.sources.archives import Files
+from cls_controller.lookups.sources.sandbox import Sandbox, Tool
 
 
-@dataclass(frozen=True)
-class Ytt:
-    cpu_seconds: float
-    memory_mib: int
-    output_mib: int
-
-    @classmethod
-    def limited_by(cls, settings: Settings) -> "Ytt":
-        return cls(settings.ytt_cpu_time.total_seconds(), settings.ytt_max_memory_mib, settings.ytt_max_output_mib)
+class Ytt(Sandbox):
+    tool = Tool("ytt", "install Carvel's ytt", Reason.YTT_UNAVAILABLE, Reason.YTT_KILLED, Reason.YTT_LIMIT_EXCEEDED)
 
     def render(self, files: Files, values: Json) -> str:
-        """As `ytt -f` on a folder of these files. A PermanentError depends on nothing but the arguments."""
-        try:
-            with TemporaryDirectory(prefix="cls-ytt-") as folder:
-                for name, content in files.items():
-                    Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                    Path(folder, name).write_bytes(content)
-                return self.render_folder(Path(folder), values)
-        except OSError as error:
-            problem = f"the source cannot be unpacked ({error.strerror})"
-            raise TransientError(problem, fix="give TMPDIR a writable folder", reason=Reason.YTT_UNAVAILABLE) from None
+        """As `ytt -f` on a folder of these files."""
+        with self.unpacked(files) as folder:
+            return self.render_folder(folder, values)
 
     def render_folder(self, folder: Path, values: Json) -> str:
         # ytt reads its arguments as URLs and renames, so none of them comes from a user.
-        argv = [_program(), "-f", ".", *(["--data-values-file", "-"] if values else [])]
-        pipe = subprocess.PIPE
-        try:
-            # In a session of its own, a Ctrl-C meant for the worker is not taken for the templates' fault.
-            process = subprocess.Popen(
-                argv, cwd=folder, env={}, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
-            )
-        except OSError as error:
-            problem = f"{argv[0]} cannot be started ({error.strerror})"
-            raise TransientError(problem, fix="install ytt again", reason=Reason.YTT_UNAVAILABLE) from None
-        with process:
-            try:
-                output, complaint = self._supervise(process, _as_yaml(values) if values else b"")
-                code = process.wait()
-            finally:
-                process.kill()
-        if code < 0:
-            problem = f"ytt was ended by signal {-code}"
-            raise TransientError(problem, fix="check the worker's memory", reason=Reason.YTT_KILLED)
-        if code:
-            raise PermanentError("ytt failed", reason=Reason.YTT_FAILED, detail=_explanation(complaint))
-        return output.decode(errors="replace")
+        return self.run(["-f", ".", *(["--data-values-file", "-"] if values else [])], folder, values)
 
-    def _supervise(self, process: subprocess.Popen[bytes], given: bytes) -> tuple[bytearray, bytearray]:
-        """Feeds and drains the pipes until they close. Memory is polled, as Go cannot start under RLIMIT_AS."""
-        assert process.stdin and process.stdout and process.stderr
-        output, complaint, unsent = bytearray(), bytearray(), memoryview(given)
-        child, began = psutil.Process(process.pid), time.monotonic()
-        if sys.platform == "linux":
-            # The kernel enforces this limit even if the worker is killed.
-            with suppress(psutil.Error):
-                child.rlimit(psutil.RLIMIT_CPU, (math.ceil(self.cpu_seconds) * PATIENCE + 1,) * 2)
-        os.set_blocking(process.stdin.fileno(), False)
-        with selectors.DefaultSelector() as selector:
-            selector.register(process.stdin, selectors.EVENT_WRITE)
-            selector.register(process.stdout, selectors.EVENT_READ, output)
-            selector.register(process.stderr, selectors.EVENT_READ, complaint)
-            while selector.get_map():
-                for ready, _ in selector.select(POLL_SECONDS):
-                    if ready.data is None:
-                        if not (unsent := _send(ready.fd, unsent)):
-                            selector.unregister(process.stdin)
-                            process.stdin.close()
-                    elif chunk := os.read(ready.fd, MIB):
-                        ready.data.extend(chunk)
-                    else:
-                        selector.unregister(ready.fileobj)
-                # Templates may print without end, and the error comes last.
-                del complaint[MAX_STDERR // 2 : -MAX_STDERR // 2]
-                self._check(child, len(output), time.monotonic() - began)
-        return output, complaint
-
-    def _check(self, child: psutil.Process, written: int, elapsed: float) -> None:
-        if written > self.output_mib * MIB:
-            raise _exceeded(f"{self.output_mib} MiB of output", "make the output smaller", "YTT_MAX_OUTPUT_MIB")
-        with suppress(psutil.Error):
-            if child.memory_info().rss > self.memory_mib * MIB:
-                raise _exceeded(f"{self.memory_mib} MiB of memory", "look for endless recursion", "YTT_MAX_MEMORY_MIB")
-            if sum(child.cpu_times()[:2]) > self.cpu_seconds:
-                advice = "look for an endless loop or recursion"
-                raise _exceeded(f"{self.cpu_seconds:g}s of processor time", advice, "YTT_CPU_TIME")
-        if elapsed > self.cpu_seconds * PATIENCE:
-            problem = f"ytt did not finish within {self.cpu_seconds * PATIENCE:g}s"
-            raise TransientError(
-                problem, fix="give the worker more CPU, or lower YTT_CONCURRENCY", reason=Reason.YTT_KILLED
-            )
-
-
-def _program() -> str:
-    if not (found := shutil.which("ytt")):
-        problem = "the program ytt is not on PATH"
-        raise TransientError(problem, fix="install Carvel's ytt", reason=Reason.YTT_UNAVAILABLE)
-    return os.path.abspath(found)
-
-
-def _as_yaml(values: Json) -> bytes:
-    """JSON that a YAML parser can read. YAML has no surrogate pairs, and refuses or folds some raw characters."""
-    text = json.dumps(values, ensure_ascii=False)
-    return _RAW_IN_JSON_ONLY.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
-
-
-def _send(pipe: int, unsent: memoryview) -> memoryview:
-    try:
-        return unsent[os.write(pipe, unsent) :]
-    except BrokenPipeError:
-        return unsent[:0]
-
-
-def _explanation(stderr: bytearray) -> str:
-    """From ytt's error on, without what templates printed before it. Lines stay whole, for the scrubber."""
-    before, mark, after = stderr.decode(errors="replace").partition("ytt: Error:")
-    return (after if mark else before).strip()
-
-
-def _exceeded(limit: str, advice: str, setting: str) -> PermanentError:
-    problem = f"ytt needs more than {limit}"
-    return PermanentError(problem, fix=f"{advice}, or raise {setting}", reason=Reason.YTT_LIMIT_EXCEEDED)
+    def failure(self, stderr: str) -> PermanentError:
+        """Without what templates printed before the error."""
+        before, mark, after = stderr.partition("ytt: Error:")
+        return PermanentError("ytt failed", reason=Reason.YTT_FAILED, detail=(after if mark else before).strip())

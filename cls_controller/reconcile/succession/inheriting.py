@@ -63,6 +63,7 @@ def inherit(heir: Instance, giver: Instance, renames: Renames, generation: int) 
     inventory.add(entries)
     if giver.status.part:
         status.part = (status.part or StatusPart()).succeeding(giver.status.part)
+    status.drawn_in = sorted({*status.drawn_in, *giver.status.drawn_in})
     status.versions, status.timestamps = status.versions | versions, status.timestamps | timestamps
     # What had emptied under the giver is still news.
     status.empty_parts = status.empty_parts | {
@@ -82,6 +83,7 @@ def give_up(giver: Instance, heir: Instance) -> None:
     """Forget what the heir has stored."""
     inventory, before = Inventory(giver.status), {entry.resource for entry in giver.status.inventory}
     inventory.forget_those_in(Inventory(heir.status))
+    giver.status.drawn_in = [name for name in giver.status.drawn_in if name not in heir.status.drawn_in]
     passed = before - {entry.resource for entry in inventory}
     giver.status.versions = {name: each for name, each in giver.status.versions.items() if name not in passed}
     giver.status.hooks = {name: each for name, each in giver.status.hooks.items() if name not in passed}

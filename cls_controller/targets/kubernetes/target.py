@@ -10,6 +10,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.targets import (
     Answer,
+    Capabilities,
     Feed,
     Inherited,
     Live,
@@ -21,6 +22,7 @@ from cls_controller.api.targets import (
     Unit,
     target_changed,
 )
+from cls_controller.kube.capabilities import capabilities_of
 from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, cluster_identity, provisional_identity
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects import labels
@@ -84,6 +86,9 @@ class KubernetesTarget:
             ):
                 return True
         return False
+
+    async def capabilities(self) -> Capabilities:
+        return await capabilities_of(self._client)
 
     async def look_up(self, query: Query) -> Answer:
         return await self._queries.ask(query)

@@ -9,7 +9,18 @@ from cls_controller.api.inventory import ObjectKey, Receipt, Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
-from cls_controller.api.targets import Answer, Feed, Inherited, Observed, Owner, Previewed, Query, Removal, Unit
+from cls_controller.api.targets import (
+    Answer,
+    Capabilities,
+    Feed,
+    Inherited,
+    Observed,
+    Owner,
+    Previewed,
+    Query,
+    Removal,
+    Unit,
+)
 from cls_controller.objects.fields import without_ttl
 from cls_controller.objects.kinds import locate
 from cls_controller.objects.labels import INSTANCE
@@ -135,6 +146,10 @@ class MaestroTarget:
 
     async def search(self, query: Query) -> Answer | None:
         return None
+
+    async def capabilities(self) -> Capabilities:
+        """Maestro has no discovery."""
+        return Capabilities()
 
     async def look_up(self, query: Query) -> Answer:
         raise PermanentError("Maestro cannot be asked for objects", fix="name a cluster", reason=Reason.LOOKUP_FAILED)

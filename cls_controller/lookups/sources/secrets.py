@@ -1,4 +1,4 @@
-"""What ytt may have made of secret values. We cannot see inside it, so we look for words that it was not given."""
+"""What ytt or helm may have made of secret values. We cannot see inside it, so we look for words that it was not given."""
 
 import json
 import re
@@ -13,13 +13,15 @@ from cls_controller.templates.secret_values import Secret
 _WORD = re.compile(r"[^\W_]+")
 _CHUNK = re.compile(r"""[^\s"']+""")
 _RUN = re.compile(rf"{REDACTED}(?:[ \"']+{REDACTED})+")
-_YTTS_OWN = (
+_PROGRAMS_OWN = (
     "a an and argument arguments array assert at attribute be binary bool but by call cannot data declared dict did "
     "document error expected fail failed false field file float following for found function given got has hint in "
     "index int invalid is item key line list load map match mean method missing module must no node nodes none not "
     "null number of on one op operation or order out overlay overlaying parameter range schema string struct "
     "template the to toplevel true type undefined unexpected unknown unmarshaling validating value values want was "
-    "with wrong yaml you ytt"
+    "with wrong yaml you ytt "
+    "additional allowed boolean calling chart converting evaluating executing execution helm integer interface json "
+    "maximum maxlength minimum minlength nil object pattern pointer properties property"
 )
 
 
@@ -37,8 +39,8 @@ def derived_texts(output: str, files: Files, values: Json) -> list[str]:
 
 
 def safe_error(error: str, files: Files, values: Json) -> str:
-    """Only the words of the templates, of the public values and of ytt itself."""
-    known, own = _public_words(files, values), set(_YTTS_OWN.split())
+    """Only the words of the templates, of the public values and of the program itself."""
+    known, own = _public_words(files, values), set(_PROGRAMS_OWN.split())
 
     def is_known(word: str) -> bool:
         return word in known or word.lower() in own or (word.isdigit() and len(word) < 4)

@@ -1,0 +1,178 @@
+"""Rendering a resource that is a Helm chart: for its target, and with what it has drawn held still."""
+
+import textwrap
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
+from itertools import takewhile
+
+from cls_controller.api.base import Json
+from cls_controller.api.charts import Drawn
+from cls_controller.api.digests import digest
+from cls_controller.api.draws import Draws
+from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError
+from cls_controller.api.targets import Capabilities, Query
+from cls_controller.configs.program import LookupProgram, ResourceProgram
+from cls_controller.configs.rendering import LiveObjects
+from cls_controller.objects.drawn.fields import varying_fields
+from cls_controller.objects.drawn.holding import STAND_IN, as_live, hold, with_stand_ins
+from cls_controller.objects.kinds import apis_defined_by, locate
+from cls_controller.objects.manifests import as_manifests
+from cls_controller.reconcile.context import Context
+from cls_controller.templates import read_yaml
+
+Ask = Callable[[Json], Awaitable[Json]]
+"""Asks for the chart, with these further fields in the request."""
+_WARNING_WIDTH, _WARNING_LINES = 200, 6
+
+
+async def can_render_early(context: Context, resource: ResourceProgram) -> bool:
+    """A chart needs its target, which an earlier resource may have yet to make."""
+    try:
+        if resource.spec.helm and not context.renderer.unmet(resource.when, {}):
+            await _capabilities(context, _address(context, resource, {}))
+    except Interruption:
+        raise
+    except ControllerError:
+        return False
+    return True
+
+
+async def render_chart(context: Context, resource: ResourceProgram, live: LiveObjects, ask: Ask) -> None:
+    """Writes nothing. What is drawn must go through `store_drawn` before it is applied."""
+    assert isinstance(resource.source, LookupProgram)
+    address = _address(context, resource, live)
+    capabilities = await _capabilities(context, address)
+    apis = sorted(capabilities.apis | _coming_apis(context, resource, address))
+    extra = {
+        "releaseName": resource.name,
+        "namespace": context.namespace,
+        "kubeVersion": capabilities.version,
+        "apis": apis,
+    }
+    request = extra | context.renderer.request(resource.source, live, context.record.ref.namespace)
+    answer = await ask(extra)
+    if "output" in answer:
+        answer = {"documents": as_manifests(read_yaml(answer["output"])), "others": {}, "warnings": []}
+
+    drawn = await _drawn(context, resource, address, request, answer, lambda: ask(extra | {"anew": True}))
+    documents = [drawn.documents.get(index, each) for index, each in enumerate(answer["documents"])]
+    if request["namespace"] != context.namespace:
+        documents = [_in_namespace(each, documents, request["namespace"]) for each in documents]
+    context.renderer.take_chart(resource.name, documents, drawn.secrets)
+    warnings = [*answer["warnings"], *_told(drawn, offline=not context.runtime.drawn)]
+    context.renderer.warnings.update(dict.fromkeys(f"resource {resource.name}, {each}" for each in warnings))
+
+
+async def store_drawn(context: Context, resource: ResourceProgram) -> None:
+    store, record = context.runtime.drawn, context.record
+    if not store or not (kept := context.drawn.get(resource.name)):
+        return
+    name, drawn, is_new = kept
+    # Other instances use that of a shared resource, whose objects nobody deletes either.
+    if name not in record.status.drawn_in and resource.management.ownership != "shared":
+        record.status.drawn_in = [*record.status.drawn_in, name]
+        await record.save()
+    if is_new:
+        await store.save(name, drawn, f"{record.ref.name}/{resource.name}")
+    del context.drawn[resource.name]
+
+
+async def _drawn(
+    context: Context,
+    resource: ResourceProgram,
+    address: Json,
+    request: Json,
+    answer: Json,
+    anew: Callable[[], Awaitable[Json]],
+) -> Drawn:
+    documents, store = answer["documents"], context.runtime.drawn
+    varying = {int(index): each for index, each in answer["others"].items()}
+    if not store:
+        return with_stand_ins(
+            documents, varying_fields(documents, [varying.get(*each) for each in enumerate(documents)])
+        )
+    name = _secret_name(context, resource, address, request)
+    context.drawn.pop(resource.name, None)
+    if not varying and name not in context.status.drawn_in:
+        return Drawn()
+    stored = await store.get(name)
+    if stored and stored.input == answer["input"] and varying.keys() <= stored.documents.keys():
+        context.drawn[resource.name] = (name, stored, False)
+        return stored
+    if not varying and not (stored and stored.documents):
+        return Drawn()
+
+    # The worker's cache gives one answer to all instances with these values, and they must not share a password.
+    own = await anew() if varying else answer
+    if own["input"] != answer["input"] or [each["kind"] for each in own["documents"]] != [
+        each["kind"] for each in documents
+    ]:
+        raise Interruption("the chart changed during the pass")
+    fields = varying_fields(own["documents"], documents)
+    if stored:
+        kept = stored.fields
+    else:
+        bodies = await _live(context, address, documents, {each.index for each in fields}, request["namespace"])
+        kept = as_live(fields, bodies)
+    drawn = hold(own["documents"], fields, kept, request.get("values", {}))
+    drawn.documents = {index: documents[index] for index in varying} | drawn.documents
+    drawn.input, drawn.resource_version = answer["input"], stored.resource_version if stored else ""
+    context.drawn[resource.name] = (name, drawn, True)
+    return drawn
+
+
+def _secret_name(context: Context, resource: ResourceProgram, address: Json, request: Json) -> str:
+    """As with `randomString`, a renamed resource or config keeps its first name here."""
+    if resource.management.ownership == "shared":
+        return f"cls-drawn-{digest([address, request['namespace'], request['releaseName']], 20)}"
+    ancestor = (context.status.draws or Draws()).ancestor(resource.name, context.record.ref.path)
+    return f"cls-drawn-{digest([ancestor.instance, ancestor.resource], 20)}"
+
+
+async def _live(
+    context: Context, address: Json, documents: Sequence[Json], wanted: Collection[int], namespace: str
+) -> dict[int, Json]:
+    target, found = await context.runtime.targets.get(address), {}
+    for index in wanted:
+        document, metadata = documents[index], documents[index]["metadata"]
+        place = metadata.get("namespace") or namespace
+        # Its kind is not served yet, or the target is Maestro, which cannot be asked.
+        with suppress(NotYet, PermanentError):
+            answer = await target.look_up(
+                Query(document["apiVersion"], document["kind"], place, metadata["name"], fresh=True)
+            )
+            found |= dict.fromkeys([index], answer.objects[0]) if answer.objects else {}
+    return found
+
+
+def _address(context: Context, resource: ResourceProgram, live: LiveObjects) -> Json:
+    """`clsctl render` has no targets."""
+    if context.runtime.instead_of_delivery:
+        return {}
+    return context.renderer.address(resource, live, context.record.ref.namespace)
+
+
+async def _capabilities(context: Context, address: Json) -> Capabilities:
+    if (key := digest(address)) not in context.capabilities:
+        await context.reads.note_secret(address)
+        context.capabilities[key] = await (await context.runtime.targets.get(address)).capabilities()
+    return context.capabilities[key]
+
+
+def _coming_apis(context: Context, resource: ResourceProgram, address: Json) -> set[str]:
+    """Those of the earlier resources' CRDs, which the target has by the time that the chart is applied."""
+    earlier = takewhile(lambda each: each is not resource, context.program.resources)
+    beside = [each for each in earlier if each.name in context.rendered and _address(context, each, {}) == address]
+    return apis_defined_by([document for each in beside for document in context.rendered[each.name]])
+
+
+def _in_namespace(document: Json, documents: Sequence[Json], namespace: str) -> Json:
+    place = locate(document, documents, namespace).namespace
+    return {**document, "metadata": {**document["metadata"], "namespace": place}} if place else document
+
+
+def _told(drawn: Drawn, *, offline: bool) -> list[str]:
+    lead = f"{STAND_IN} stands for what the chart draws" if offline else "the chart's drawn fields are kept"
+    lines = textwrap.wrap("; ".join(drawn.names), _WARNING_WIDTH, break_on_hyphens=False, max_lines=_WARNING_LINES)
+    expiry = [f"a certificate that the chart drew expires on {drawn.expires:%Y-%m-%d}"] if drawn.expires else []
+    return [*(f"{lead}: {line}" for line in lines), *expiry]

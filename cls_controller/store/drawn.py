@@ -1,0 +1,64 @@
+"""What charts have drawn, in Secrets beside the instances."""
+
+import base64
+import json
+import zlib
+
+from cls_controller.api.base import GROUP, dig
+from cls_controller.api.charts import Drawn
+from cls_controller.api.errors import PermanentError, TransientError
+from cls_controller.api.reasons import Reason
+from cls_controller.kube.client import KubeClient, ignoring
+from cls_controller.store.instances import Conflict
+from cls_controller.store.key import SECRETS
+
+TYPE = f"{GROUP}/drawn"
+MAX_BYTES = 1000 * 1024
+"""Compressed. A Secret holds 1 MiB."""
+
+
+class DrawnSecrets:
+    """They have no owner reference: an instance that is lost or restored must find its passwords again."""
+
+    def __init__(self, client: KubeClient, namespace: str) -> None:
+        self._client = client
+        self._namespace = namespace
+
+    async def get(self, name: str) -> Drawn | None:
+        if not (body := await self._client.get(SECRETS.path(self._namespace, name), name)):
+            return None
+        try:
+            drawn = Drawn.model_validate(
+                json.loads(zlib.decompress(base64.b64decode(dig(body, "data", "drawn") or "")))
+            )
+        except (ValueError, zlib.error):
+            problem = f"the Secret {self._namespace}/{name} cannot be read"
+            fix = "restore it, or delete it to have the values taken from the live objects"
+            raise TransientError(problem, fix=fix, reason=Reason.INVALID_SECRET) from None
+        drawn.resource_version = body["metadata"]["resourceVersion"]
+        return drawn
+
+    async def save(self, name: str, drawn: Drawn, about: str) -> None:
+        """Of two passes that draw at once, only one goes on."""
+        # Not pydantic's JSON, which refuses the surrogates that stand for drawn bytes.
+        content = zlib.compress(json.dumps(drawn.model_dump(), default=str).encode())
+        if len(content) > MAX_BYTES:
+            problem = f"the chart's objects with drawn fields take more than {MAX_BYTES // 1024} KiB"
+            raise PermanentError(problem, fix="give those fields in `values`", reason=Reason.HELM_LIMIT_EXCEEDED)
+        metadata = {"name": name, "annotations": {f"{GROUP}/drawn-for": about}}
+        body = {"metadata": metadata, "type": TYPE, "data": {"drawn": base64.b64encode(content).decode()}}
+        with ignoring(409, absent=name):
+            if drawn.resource_version:
+                metadata["resourceVersion"] = drawn.resource_version
+                await self._client.request("PUT", SECRETS.path(self._namespace, name), body)
+            else:
+                await self._client.request("POST", SECRETS.path(self._namespace), body)
+            return
+        raise Conflict("another pass stored the chart's drawn fields first")
+
+    async def delete(self, name: str) -> None:
+        # Whoever can edit an instance can put any name on it.
+        body = await self._client.get(SECRETS.path(self._namespace, name), name)
+        if body and body.get("type") == TYPE:
+            with ignoring(absent=name):
+                await self._client.request("DELETE", SECRETS.path(self._namespace, name))
