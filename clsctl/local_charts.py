@@ -60,7 +60,7 @@ class LocalCharts:
                 chart = self._chart(path, helm.source.path if helm.source else "")
                 if not template or template.roots <= {"values"}:
                     values = template.documents(Scope({"values": program.spec.values})).value if template else []
-                    request = {"releaseName": "release", "namespace": "default", "values": next(iter(values), {})}
+                    request: Json = {"releaseName": "release", "namespace": "default", "values": next(iter(values), {})}
                     self._helm.answer(chart, request)
             except ControllerError as error:
                 yield resource.name, error

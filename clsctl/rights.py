@@ -51,6 +51,7 @@ def rights_of(settings: Settings, *, worker: bool, starter: bool) -> list[Right]
         *rule(GROUP, "controllerconfigs", "watch"),
         *rule(GROUP, "controllerinstances", "watch"),
         *rule("coordination.k8s.io", "leases", "get create update"),
+        *rule("", "secrets", "update delete", only_for="keeping what Helm charts draw"),
         *rule("", "secrets", "list watch", only_for="noticing at once that a target's Secret has changed"),
         *rule(*crds, "list watch", only_for="noticing at once that a CRD has arrived"),
     ]

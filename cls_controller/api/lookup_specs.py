@@ -55,7 +55,7 @@ class YttRequest(Written):
 
 class ChartSecretRef(Written):
     name: str
-    """A Secret with `username` and `password`, or `.dockerconfigjson`; and optionally `ca.crt`, `tls.crt`, `tls.key`."""
+    """A Secret with `username` and `password`, or `.dockerconfigjson`. Optionally `ca.crt`, `tls.crt`, `tls.key`."""
     namespace: str = ""
     """By default the config's."""
 

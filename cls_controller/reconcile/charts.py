@@ -43,7 +43,7 @@ async def render_chart(context: Context, resource: ResourceProgram, live: LiveOb
     address = _address(context, resource, live)
     capabilities = await _capabilities(context, address)
     apis = sorted(capabilities.apis | _coming_apis(context, resource, address))
-    extra = {
+    extra: Json = {
         "releaseName": resource.name,
         "namespace": context.namespace,
         "kubeVersion": capabilities.version,
@@ -92,6 +92,9 @@ async def _drawn(
             documents, varying_fields(documents, [varying.get(*each) for each in enumerate(documents)])
         )
     name = _secret_name(context, resource, address, request)
+    # A pass may render a resource several times, and must store what it applies.
+    if (noted := context.drawn.get(resource.name)) and (noted[0], noted[1].input) == (name, answer["input"]):
+        return noted[1]
     context.drawn.pop(resource.name, None)
     if not varying and name not in context.status.drawn_in:
         return Drawn()
@@ -132,7 +135,8 @@ def _secret_name(context: Context, resource: ResourceProgram, address: Json, req
 async def _live(
     context: Context, address: Json, documents: Sequence[Json], wanted: Collection[int], namespace: str
 ) -> dict[int, Json]:
-    target, found = await context.runtime.targets.get(address), {}
+    target = await context.runtime.targets.get(address)
+    found: dict[int, Json] = {}
     for index in wanted:
         document, metadata = documents[index], documents[index]["metadata"]
         place = metadata.get("namespace") or namespace
@@ -141,7 +145,8 @@ async def _live(
             answer = await target.look_up(
                 Query(document["apiVersion"], document["kind"], place, metadata["name"], fresh=True)
             )
-            found |= dict.fromkeys([index], answer.objects[0]) if answer.objects else {}
+            if answer.objects:
+                found[index] = answer.objects[0]
     return found
 
 

@@ -8,6 +8,7 @@ import tomllib
 import pytest
 
 from clsctl.devstack.go_programs import YTT
+from clsctl.devstack.install import HELM_VERSION
 from deploy.generate import ROOT
 from deploy.tools import DEPLOY, output_of
 from tests.deploy.helpers import make
@@ -66,6 +67,10 @@ def test_bundle_set_image_changes_only_the_image(tmp_path):
 
 def test_image_has_the_ytt_that_is_tested():
     assert f"ARG YTT_VERSION={YTT.version.removeprefix('v')}\n" in (DEPLOY / "Dockerfile").read_text()
+
+
+def test_image_has_the_helm_that_is_tested():
+    assert f"ARG HELM_VERSION={HELM_VERSION}\n" in (DEPLOY / "Dockerfile").read_text()
 
 
 def test_what_the_image_keeps_imports_without_the_local_stack(tmp_path):

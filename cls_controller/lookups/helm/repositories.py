@@ -50,7 +50,7 @@ async def download_chart(chart: Json, access: Access, limits: ArchiveLimits) -> 
         ):
             session = _Session(client, access, url, limits)
             if url.scheme == "oci":
-                return await session.from_registry(url.join(chart["name"]), chart["version"])
+                return await session.from_registry(url.copy_with(path=url.path + chart["name"]), chart["version"])
             return await session.from_index(chart["name"], chart["version"])
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):

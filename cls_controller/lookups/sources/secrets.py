@@ -1,4 +1,4 @@
-"""What ytt or helm may have made of secret values. We cannot see inside it, so we look for words that it was not given."""
+"""What ytt or helm may have made of secret values. We cannot see inside, so we seek words that it was not given."""
 
 import json
 import re

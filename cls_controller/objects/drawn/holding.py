@@ -37,7 +37,7 @@ def hold(documents: Sequence[Json], fields: Sequence[Varying], kept: Fields, val
         each.write(changed[each.index], held[each.key])
     for each in fields:
         if each.is_checksum:
-            basis, old = _checksum_basis(changed[each.index], changed), earlier.get(each.key)
+            basis, old = _checksum_basis(changed[each.index], changed, fields), earlier.get(each.key)
             held[each.key] = (old if old and old.basis == basis else each.fresh).model_copy(
                 update={"basis": basis, "active": True}
             )
@@ -78,7 +78,7 @@ def as_live(fields: Sequence[Varying], live: Mapping[int, Json]) -> dict[str, Dr
     for each in (each for each in fields if each.index in live):
         value = each.read(live[each.index])
         if isinstance(value, str) and (parts := texts.read_as(each.fresh.parts, value)):
-            basis = _checksum_basis(live[each.index], live) if each.is_checksum else "live"
+            basis = _checksum_basis(live[each.index], live, fields) if each.is_checksum else "live"
             found[each.key] = DrawnField(parts=parts, basis=basis)
         elif type(value) is int and type(each.fresh.value) is int:
             found[each.key] = DrawnField(parts=[], value=value, basis="live")
@@ -101,7 +101,7 @@ def _refilled(
 ) -> dict[str, DrawnField]:
     """A draw is replaced by the same earlier one wherever it stands, in a new field too."""
     own: dict[str, list[str | None]] = {}
-    whole: dict[str, list[str]] = {}
+    shapes = {each.key: each.fresh.parts for each in fields}
     words: dict[str, str] = {}
     blocks: dict[str, str] = {}
     # Where two earlier fields disagree, the one in use decides, and a Secret before its copies.
@@ -112,10 +112,10 @@ def _refilled(
         old, new = earlier[each.key].parts, each.fresh.parts
         if not old or not new:
             continue
+        old, new = texts.widened(old, new), texts.widened(new, old)
+        shapes[each.key] = new
         own[each.key] = texts.earlier_draws(old, new)
         pairs = [(draw, before) for draw, before in zip(new[1::2], own[each.key], strict=True) if before is not None]
-        if texts.differ_by_chance(old, new) and not certificates.blocks_in("".join(new)):
-            whole[each.key], pairs = old, [("".join(new), "".join(old))]
         for draw, before in pairs:
             if found := certificates.blocks_in(draw):
                 blocks = dict(zip(found, certificates.blocks_in(before), strict=False)) | blocks
@@ -133,10 +133,10 @@ def _refilled(
 
     held = {}
     for each in fields:
-        parts, kept = list(each.fresh.parts), earlier.get(each.key)
+        parts, kept = list(shapes[each.key]), earlier.get(each.key)
         parts[1::2] = map(filled, parts[1::2], own.get(each.key) or [None] * len(parts))
         value = kept.value if kept and not kept.parts and not parts else each.fresh.value
-        held[each.key] = DrawnField(parts=whole.get(each.key, parts), value=value, basis=fresh[each.key].basis)
+        held[each.key] = DrawnField(parts=parts, value=value, basis=fresh[each.key].basis)
     return held
 
 
@@ -149,9 +149,10 @@ def _with_hash_basis(field: Varying, fields: Sequence[Varying], values: Json) ->
     return field.fresh.model_copy(update={"basis": digest(given)})
 
 
-def _checksum_basis(document: Json, varying: Mapping[int, Json]) -> str:
+def _checksum_basis(document: Json, documents: Mapping[int, Json], fields: Sequence[Varying]) -> str:
     """A checksum restarts Pods when their settings change, so it holds only while those that it can cover do."""
-    stores = [each for each in varying.values() if each["kind"] in ("ConfigMap", "Secret")]
+    drawing = {each.index for each in fields if each.steps[0] == "data"}
+    stores = [each for index, each in documents.items() if index in drawing]
     mentioned = {text for _, text in texts_in(document.get("spec"))}
     named = [each for each in stores if each["metadata"]["name"] in mentioned]
     return digest(sorted(digest(_content(each)) for each in named or stores))

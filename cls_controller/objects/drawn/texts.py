@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import accumulate, groupby
+from itertools import groupby
 
 PEM = re.compile(r"-----BEGIN [A-Z ]+-----[A-Za-z0-9+/=\s\\]*-----END [A-Z ]+-----")
 TIME = re.compile(r"\d{4}-\d\d-\d\d[T _-]\d[\d:.-]*(?:Z| ?[-+][\d:]+)?(?: \w+ m=[-+\d.]+)?")
@@ -35,8 +35,10 @@ def split(text: str, other: str) -> list[str]:
     runs = [(drawn, "".join(token for _, token in run)) for drawn, run in groupby(marked, lambda each: each[0])]
     parts = [""]
     for index, (drawn, run) in enumerate(runs):
-        beside_pem = any(PEM.search(each) for _, each in runs[max(index - 1, 0) : index + 2])
-        by_chance = len(run) < _CHANCE and sum(map(str.isalnum, run)) < 2 and "\n" not in run and not beside_pem
+        around = [each for is_drawn, each in runs[max(index - 1, 0) : index + 2] if is_drawn]
+        # Blocks and numbers are draws of their own, however little stands between them.
+        separates = any(map(PEM.search, around)) or all(map(str.isdigit, around))
+        by_chance = len(run) < _CHANCE and sum(map(str.isalnum, run)) < 2 and "\n" not in run and not separates
         if (drawn or by_chance) == (len(parts) % 2 == 0):
             parts[-1] += run
         else:
@@ -54,7 +56,9 @@ def _lines(text: str) -> list[list[str]]:
 
 
 def _marked(line: list[str], other: list[str]) -> Iterator[tuple[bool, str]]:
-    if len(line) == len(other) and all(a == b or min(len(a), len(b)) > 1 for a, b in zip(line, other, strict=True)):
+    if len(line) == len(other) and all(
+        a == b or min(len(a), len(b)) > 1 or (a + b).isdigit() for a, b in zip(line, other, strict=True)
+    ):
         yield from ((a != b, a) for a, b in zip(line, other, strict=True))
         return
     start = _shared(line, other)
@@ -87,15 +91,23 @@ def read_as(parts: Sequence[str], text: str) -> list[str] | None:
     return found
 
 
-def differ_by_chance(old: Sequence[str], new: Sequence[str]) -> bool:
-    """Whether their written parts differ only by what two draws happened to share."""
-    gap = abs(sum(map(len, old[::2])) - sum(map(len, new[::2])))
-    return 0 < gap <= _CHANCE and (_fits(old, "".join(new)) or _fits(new, "".join(old)))
-
-
-def _fits(parts: Sequence[str], text: str) -> bool:
-    starts = [0, *accumulate(map(len, parts))]
-    return starts[-1] == len(text) and all(map(text.startswith, parts[::2], starts[::2]))
+def widened(parts: Sequence[str], other: Sequence[str]) -> list[str]:
+    """Two draws may begin or end alike by chance, which then looks written. The `other` parts of the field show it."""
+    result = list(parts)
+    for at in range(1, len(parts), 2) if len(parts) == len(other) else ():
+        before, draw, after = result[at - 1 : at + 2]
+        if not 0 < (gap := len(other[at]) - len(draw)) <= _CHANCE:
+            continue
+        choices = [(0, 0), *((n, gap - n) for n in range(gap + 1) if n <= len(before) and gap - n <= len(after))]
+        fits = [
+            _shared(f"\0{before[: len(before) - left]}"[::-1], f"\0{other[at - 1]}"[::-1])
+            + _shared(f"{after[right:]}\0", f"{other[at + 1]}\0")
+            for left, right in choices
+        ]
+        left, right = choices[fits.index(max(fits))]
+        cut = len(before) - left
+        result[at - 1 : at + 2] = before[:cut], before[cut:] + draw + after[:right], after[right:]
+    return result
 
 
 def earlier_draws(old: Sequence[str], new: Sequence[str]) -> list[str | None]:

@@ -1,0 +1,62 @@
+"""`--chart`, and what a chart may not reach."""
+
+import json
+from pathlib import PurePosixPath
+
+import yaml
+
+from cls_controller.lookups.helm.charts import chart_in
+from cls_controller.lookups.helm.program import Helm
+from cls_controller.lookups.sources.archives import ArchiveLimits
+from tests.cli.conftest import clsctl  # noqa: F401
+from tests.helm.charts import SETTINGS, chart_files, package
+
+CLUSTER = {"id": "11111111-1111-4111-8111-111111111111", "name": "alpha", "generation": 1, "spec": {}}
+
+
+def answer(files, values=None):
+    given = {PurePosixPath(name): each if isinstance(each, bytes) else each.encode() for name, each in files.items()}
+    request = {"releaseName": "a", "namespace": "b", "values": values or {}}
+    return Helm(20, 512, 4).answer(chart_in(given, ArchiveLimits(1, 100)), request)
+
+
+def test_commands_take_a_folder_or_a_package(clsctl, tmp_path):  # noqa: F811
+    def write(values):
+        helm = {"chart": {"repository": "oci://charts.test", "name": "app", "version": "1.0.0"}, "values": values}
+        spec = {"name": "a", "resources": [{"name": "app", "helm": helm}]}
+        body = {"apiVersion": "cls.redhat.com/v1alpha1", "kind": "ControllerConfig", "metadata": {"name": "a"}}
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(body | {"spec": spec}))
+
+    schema = json.dumps({"properties": {"greeting": {"type": "string"}}})
+    files = chart_files({"a.yaml": SETTINGS + "  token: {{ randAlpha 9 }}"}, **{"values.schema.json": schema})
+    inputs = {f"app/{name}": text for name, text in files.items()}
+    for name, text in (inputs | {"c.json": json.dumps(CLUSTER), "cases/a.yaml": "cluster: ../c.json"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "app.tgz").write_bytes(package(files))
+
+    write("greeting: {{ cluster.name }}")
+    code, output, told = clsctl("render", "config.yaml", "--cluster", "c.json", "--chart", "app=app")
+    assert (code, yaml.safe_load(output)["data"]) == (0, {"version": "1.0.0", "greeting": "alpha", "token": "drawn000"})
+    assert "data.token" in told
+    assert "--chart app=PATH" in clsctl("render", "config.yaml", "--cluster", "c.json")[2]
+    assert clsctl("test", "--update", "--chart", "app=app")[0] == clsctl("test", "--chart", "app=app.tgz")[0] == 0
+    assert "name one of: app" in clsctl("validate", "config.yaml", "--chart", "other=app")[2]
+    write("greeting: 1")
+    code, _, told = clsctl("validate", "config.yaml", "--chart", "app=app.tgz")
+    assert code == 1 and "spec.resources[0].helm" in told and "/greeting" in told
+
+
+def test_schema_of_a_dependency_reads_no_file(tmp_path):
+    (tmp_path / "refusing.json").write_text("false")
+    schema = json.dumps({"$ref": (tmp_path / "refusing.json").as_uri()})
+    inner = chart_files(
+        {"a.yaml": SETTINGS.replace("-settings", "-inner")}, name="inner", **{"values.schema.json": schema}
+    )
+    found = answer(chart_files(**{"charts/inner-1.0.0.tgz": package(inner, "inner")}), {"inner": {"greeting": "hi"}})
+    assert [each["data"]["greeting"] for each in found["documents"]] == ["hi", "hello"]
+    assert "not fetched" in found["warnings"][0]
+
+
+def test_time_in_whole_seconds_is_seen_to_vary():
+    assert answer(chart_files({"a.yaml": SETTINGS + '  at: "{{ now | unixEpoch }}"'}))["others"]
