@@ -13,6 +13,8 @@ from cls_controller.api.settings import Settings
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
 from cls_controller.lookups.http import lookup as http
+from cls_controller.lookups.helm.lookup import KEPT_CHARTS
+from cls_controller.store import drawn
 from cls_controller.lookups.sources import archives, sandbox, tarballs
 from cls_controller.lookups.sources import download as artifacts
 from cls_controller.lookups.sources.archives import MIB
@@ -232,6 +234,8 @@ LIMITS = {
         ),
         Limit("Output of a run", _size(_default("ytt_max_output_mib") * MIB), "The same", "`YTT_MAX_OUTPUT_MIB`"),
         Limit("Runs at once, for each worker", f"{_default('ytt_concurrency'):,}", "Others wait", "`YTT_CONCURRENCY`"),
+        Limit("Downloaded charts that a worker keeps", f"{KEPT_CHARTS:,}", "The least used is downloaded again"),
+        Limit("A chart's objects with drawn fields, compressed", _size(drawn.MAX_BYTES), "`HelmLimitExceeded`"),
     ],
     "time and rates": [
         Limit(

@@ -75,7 +75,7 @@ class HelmRequest(Written):
     chart: ChartRef | None = None
     """A chart in an HTTP repository or an OCI registry."""
     source: YttSourceRef | None = None
-    """In place of `chart`: a source that holds one."""
+    """In place of `chart`: a source that holds one, with the same fields as for ytt."""
     release_name: str = ""
     """By default the resource's name."""
     namespace: str = ""

@@ -173,7 +173,7 @@ class Settings(BaseSettings):
     """With `false`, a source must be in its default namespace, for configs too."""
     ytt_concurrency: int = Field(default=2, ge=1)
     ytt_cache_size: int = Field(default=5000, ge=0)
-    """Results of ytt that a worker keeps in memory, compressed."""
+    """Results of ytt and helm that a worker keeps in memory, compressed."""
     ytt_cpu_time: Span = Field(default=timedelta(seconds=20), gt=timedelta(0))
     ytt_max_memory_mib: int = Field(default=512, ge=1)
     ytt_max_output_mib: int = Field(default=4, ge=1)

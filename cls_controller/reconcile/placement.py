@@ -1,8 +1,8 @@
 """Whether a step runs as a local activity or as a regular one.
 
 A local activity costs the Temporal server a tenth as much, but holds up its run's queries and cancellation. So a step
-is local unless it may have to wait: for a remote target, an HTTP lookup, ytt, or many writes. A local step that turns
-out to need such a wait is moved: it starts over as a regular activity.
+is local unless it may have to wait: for a remote target, an HTTP lookup, ytt, helm or many writes. A local step that
+turns out to need such a wait is moved: it starts over as a regular activity.
 """
 
 from cls_controller.api.instance import InstanceStatus
