@@ -1,6 +1,5 @@
 """Rendering a resource that is a Helm chart: for its target, and with what it has drawn held still."""
 
-import textwrap
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -13,7 +12,7 @@ from cls_controller.api.errors import ControllerError, Interruption, NotYet, Per
 from cls_controller.api.targets import Capabilities, Query
 from cls_controller.configs.program import LookupProgram, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects
-from cls_controller.objects.drawn.fields import varying_fields
+from cls_controller.objects.drawn.fields import overlaid, varying_fields
 from cls_controller.objects.drawn.holding import STAND_IN, as_live, hold, with_stand_ins
 from cls_controller.objects.kinds import apis_defined_by, locate
 from cls_controller.objects.manifests import as_manifests
@@ -22,7 +21,7 @@ from cls_controller.templates import read_yaml
 
 Ask = Callable[[Json], Awaitable[Json]]
 """Asks for the chart, with these further fields in the request."""
-_WARNING_WIDTH, _WARNING_LINES = 200, 6
+_WARNING_WIDTH, _WARNING_LINES = 220, 7
 
 
 async def can_render_early(context: Context, resource: ResourceProgram) -> bool:
@@ -55,7 +54,7 @@ async def render_chart(context: Context, resource: ResourceProgram, live: LiveOb
         answer = {"documents": as_manifests(read_yaml(answer["output"])), "others": {}, "warnings": []}
 
     drawn = await _drawn(context, resource, address, request, answer, lambda: ask(extra | {"anew": True}))
-    documents = [drawn.documents.get(index, each) for index, each in enumerate(answer["documents"])]
+    documents = overlaid(answer["documents"], drawn.documents)
     if request["namespace"] != context.namespace:
         documents = [_in_namespace(each, documents, request["namespace"]) for each in documents]
     context.renderer.take_chart(resource.name, documents, drawn.secrets)
@@ -99,7 +98,7 @@ async def _drawn(
     if not varying and name not in context.status.drawn_in:
         return Drawn()
     stored = await store.get(name)
-    if stored and stored.input == answer["input"] and varying.keys() <= stored.documents.keys():
+    if stored and stored.input == answer["input"] and len(varying) <= len(stored.documents):
         context.drawn[resource.name] = (name, stored, False)
         return stored
     if not varying and not (stored and stored.documents):
@@ -107,17 +106,16 @@ async def _drawn(
 
     # The worker's cache gives one answer to all instances with these values, and they must not share a password.
     own = await anew() if varying else answer
-    if own["input"] != answer["input"] or [each["kind"] for each in own["documents"]] != [
-        each["kind"] for each in documents
-    ]:
+    if (own["input"], len(own["documents"])) != (answer["input"], len(documents)):
         raise Interruption("the chart changed during the pass")
-    fields = varying_fields(own["documents"], documents)
+    fresh = overlaid(documents, dict(enumerate(own["documents"])))
+    fields = varying_fields(fresh, documents)
     if stored:
         kept = stored.fields
     else:
         bodies = await _live(context, address, documents, {each.index for each in fields}, request["namespace"])
         kept = as_live(fields, bodies)
-    drawn = hold(own["documents"], fields, kept, request.get("values", {}))
+    drawn = hold(fresh, fields, kept, request.get("values", {}))
     drawn.documents = {index: documents[index] for index in varying} | drawn.documents
     drawn.input, drawn.resource_version = answer["input"], stored.resource_version if stored else ""
     context.drawn[resource.name] = (name, drawn, True)
@@ -178,6 +176,13 @@ def _in_namespace(document: Json, documents: Sequence[Json], namespace: str) -> 
 
 def _told(drawn: Drawn, *, offline: bool) -> list[str]:
     lead = f"{STAND_IN} stands for what the chart draws" if offline else "the chart's drawn fields are kept"
-    lines = textwrap.wrap("; ".join(drawn.names), _WARNING_WIDTH, break_on_hyphens=False, max_lines=_WARNING_LINES)
+    lines: list[str] = []
+    for name in drawn.names:
+        if lines and len(lines[-1] + name) < _WARNING_WIDTH:
+            lines[-1] += f"; {name}"
+        else:
+            lines.append(name)
+    if len(lines) > _WARNING_LINES:
+        lines[_WARNING_LINES - 1 :] = [f"more, in {len(drawn.names)} objects in all"]
     expiry = [f"a certificate that the chart drew expires on {drawn.expires:%Y-%m-%d}"] if drawn.expires else []
     return [*(f"{lead}: {line}" for line in lines), *expiry]

@@ -11,7 +11,7 @@ from cryptography import x509
 
 from cls_controller.lookups.helm.lookup import HelmLookups
 from cls_controller.lookups.sources.shared import Sources
-from cls_controller.objects.drawn.fields import varying_fields
+from cls_controller.objects.drawn.fields import overlaid, varying_fields
 from cls_controller.objects.drawn.holding import hold
 from cls_controller.preview.diffing import diff_fleet
 from tests.helm.charts import chart_files
@@ -208,3 +208,11 @@ def test_random_order_is_kept_but_not_its_content():
     inputs = ({"names": names} for names in (["a", "b"], ["a", "b"], ["a", "c"]))
     held = through(lambda values: {"list": values["names"][:: next(turns)]}, *inputs)
     assert [each["list"] for each in held] == [["a", "b"], ["a", "b"], ["a", "c"]]
+
+
+def test_kept_document_finds_its_place_in_another_order():
+    def secret(name, **more):
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, **more}
+
+    kept = {0: secret("a", data={}), 2: secret("drawn-1")}
+    assert overlaid([secret("b"), secret("a"), secret("drawn-2")], kept) == [secret("b"), kept[0], kept[2]]

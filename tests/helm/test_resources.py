@@ -17,7 +17,7 @@ from cls_controller.wire.listening import listening
 from clsctl.devstack.processes import free_port
 from tests.helm.charts import LOGIN, PASSWORD, SETTINGS, chart_files, credentials, package
 from tests.rollouts.helpers import create_clusters, look
-from tests.support.world import resource
+from tests.support.world import config_map, resource
 from tests.ytt.sources import holder
 
 LIMITS = ArchiveLimits(1, 100)
@@ -69,16 +69,11 @@ async def test_chart_gets_its_namespace_and_the_targets_version_and_apis(world, 
     assert await world.names("configmaps", namespace=namespace) == ["alpha-settings"]
 
 
-async def test_earlier_resource_can_make_the_target_of_a_chart(world, engine, repository):
-    repository.publish(chart_files())
-    strings = {"kubeconfig": world.kubernetes.kubeconfig.read_text()}
-    access = resource(
-        "access", {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "far"}, "stringData": strings}
-    )
-    far = {"type": "kube-api", "kubeConfig": {"secretRef": {"name": "missing"}}}
-    await engine.configure(access, repository.resource() | {"target": "far"}, targets={"far": far})
-    await engine.run_pass(await world.backend.create_cluster("alpha", {}))
-    assert await world.names("secrets") == ["far"]
+async def test_missing_target_does_not_hold_back_the_resource_that_may_make_it(world, engine, repository):
+    targets = {"far": {"secretRef": {"name": "missing"}}}
+    await engine.configure(config_map(), repository.resource() | {"target": "far"}, targets=targets)
+    state = await engine.run_pass(await world.backend.create_cluster("alpha", {}))
+    assert (state.outcome.reason, await world.names("configmaps")) == ("SecretMissing", ["alpha-settings"])
 
 
 async def test_bad_input_has_its_own_reason_and_leaves_the_objects(world, engine, repository):

@@ -13,6 +13,7 @@ from cls_controller.api.reasons import Reason
 from cls_controller.lookups.helm.charts import Chart
 from cls_controller.lookups.sources.sandbox import Sandbox, Tool
 from cls_controller.lookups.sources.secrets import derived_texts, safe_error
+from cls_controller.objects.drawn.fields import overlaid
 from cls_controller.objects.kinds import apis_defined_by
 from cls_controller.objects.manifests import as_manifests
 from cls_controller.templates import read_yaml
@@ -54,7 +55,7 @@ class Helm(Sandbox):
     tool = Tool("helm", "install Helm 4", Reason.HELM_UNAVAILABLE, Reason.HELM_KILLED, Reason.HELM_LIMIT_EXCEEDED)
 
     def answer(self, chart: Chart, request: Json) -> Json:
-        """The `documents`, and by position the `others`: those that a second run renders differently."""
+        """The `documents`, and by position the `others`: those that a second run renders differently, unless `anew`."""
         values = request.get("values") or {}
         has_secrets = holds_secret(values)
         # Their words are no secret, and the chart's files do not have them.
@@ -68,6 +69,7 @@ class Helm(Sandbox):
         if [each["kind"] for each in documents] != [each["kind"] for each in second]:
             problem = "the chart renders other objects each time"
             raise PermanentError(problem, fix="give what it chooses at random in `values`", reason=Reason.INVALID_CHART)
+        second = overlaid(documents, dict(enumerate(second)))
         return {
             "documents": documents,
             "others": {str(index): each for index, each in enumerate(second) if each != documents[index]},
@@ -82,6 +84,8 @@ class Helm(Sandbox):
         if chart.reads_apis and (own := apis_defined_by(documents) - apis):
             apis |= own
             documents = _documents(output := self._template(folder, request, apis))
+        if request.get("anew"):
+            return output, documents, documents
         if chart.reads_clock:
             # Most charts print the time in whole seconds.
             time.sleep(1 - time.time() % 1)

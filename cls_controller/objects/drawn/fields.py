@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +13,7 @@ from cls_controller.api.base import Json, dig
 from cls_controller.api.charts import DrawnField
 from cls_controller.api.digests import digest
 from cls_controller.api.errors import FieldPath
+from cls_controller.api.inventory import ObjectKey, key_of
 from cls_controller.objects.drawn.texts import split, tokens_of
 from cls_controller.objects.secrets import is_secret
 
@@ -70,6 +71,26 @@ def text_in(encoded: Any) -> str | None:
     with suppress(ValueError, TypeError):
         return base64.b64decode(encoded, validate=True).decode(errors="surrogateescape")
     return None
+
+
+def overlaid(documents: Sequence[Json], others: Mapping[int, Json]) -> list[Json]:
+    """Each of another rendering's documents in place of its twin, since a chart may loop in a random order.
+
+    One with a drawn name has no twin, and takes its own position, or else a free one.
+    """
+    places: dict[ObjectKey, list[int]] = {}
+    for index, document in enumerate(documents):
+        places.setdefault(key_of(document), []).append(index)
+    placed: dict[int, Json] = {}
+    nameless = {}
+    for index, other in sorted(others.items()):
+        if twins := [at for at in places.get(key_of(other), ()) if at not in placed]:
+            placed[index if index in twins else twins[0]] = other
+        else:
+            nameless[index] = other
+    for index, other in nameless.items():
+        placed[next(at for at in (index, *range(len(documents))) if at not in placed)] = other
+    return [placed.get(*each) for each in enumerate(documents)]
 
 
 def varying_fields(documents: Sequence[Json], others: Sequence[Json]) -> list[Varying]:

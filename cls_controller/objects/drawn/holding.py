@@ -175,6 +175,8 @@ def _described(fields: Sequence[Varying], documents: Mapping[int, Json]) -> list
     paths: dict[int, list[str]] = {}
     for each in fields:
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in each.path)
+        # A warning has little room.
+        path = path.removeprefix(".spec.template.metadata")
         paths.setdefault(each.index, []).append(path.removeprefix("."))
     return [
         f"{documents[at]['kind']} {documents[at]['metadata']['name']} ({', '.join(each)})" for at, each in paths.items()
