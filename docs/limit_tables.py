@@ -12,9 +12,8 @@ from cls_controller.api.rollout_spec import RolloutSpec, Wave
 from cls_controller.api.settings import Settings
 from cls_controller.configs import compiling
 from cls_controller.kube import client as kubernetes
-from cls_controller.lookups.http import lookup as http
 from cls_controller.lookups.helm.lookup import KEPT_CHARTS
-from cls_controller.store import drawn
+from cls_controller.lookups.http import lookup as http
 from cls_controller.lookups.sources import archives, sandbox, tarballs
 from cls_controller.lookups.sources import download as artifacts
 from cls_controller.lookups.sources.archives import MIB
@@ -22,7 +21,7 @@ from cls_controller.outcomes import phases
 from cls_controller.preview import differences
 from cls_controller.reconcile import conditions, context, placement, versions
 from cls_controller.rules import paths
-from cls_controller.store import requests
+from cls_controller.store import drawn, requests
 from cls_controller.subjects.backend import client as backend
 from cls_controller.targets import guard
 from cls_controller.targets.kubernetes import following, queries

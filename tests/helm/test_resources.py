@@ -57,7 +57,10 @@ async def test_chart_gets_its_namespace_and_the_targets_version_and_apis(world, 
     lines += '  found: "{{ len (lookup "v1" "Namespace" "" "default") }}"\n'
     test = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: test, annotations: {helm.sh/hook: test}}"
     repository.publish(
-        chart_files({"settings.yaml": SETTINGS + lines, "test.yaml": test}, **{"crds/a.yaml": definition})
+        chart_files(
+            {"settings.yaml": SETTINGS + lines, "test.yaml": test},
+            **{"crds/a.yaml": definition, "crds/again.yaml": definition},
+        )
     )
     place = resource("place", {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}})
     await engine.configure(place, repository.resource(namespace=namespace))

@@ -8,6 +8,7 @@ from prometheus_client import Counter
 from cls_controller.api.base import Json, dig
 from cls_controller.api.charts import field_problem
 from cls_controller.api.errors import PermanentError, TextError
+from cls_controller.api.inventory import ObjectKey, key_of
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.reasons import Reason
 from cls_controller.lookups.helm.charts import Chart
@@ -15,7 +16,7 @@ from cls_controller.lookups.sources.sandbox import Sandbox, Tool
 from cls_controller.lookups.sources.secrets import derived_texts, safe_error
 from cls_controller.objects.drawn.fields import overlaid
 from cls_controller.objects.kinds import apis_defined_by
-from cls_controller.objects.manifests import as_manifests
+from cls_controller.objects.manifests import CRD, as_manifests, kind_of
 from cls_controller.templates import read_yaml
 from cls_controller.templates.secret_values import holds_secret
 
@@ -118,12 +119,19 @@ class Helm(Sandbox):
 
 
 def _documents(output: str) -> list[Json]:
-    """Without tests. They never run, and many have a random name, which would be kept and warned of."""
+    """Without repeats, and without tests: those never run, and a random name in one would be kept and warned of."""
     try:
         manifests = as_manifests(read_yaml(output))
     except TextError as error:
         raise PermanentError(f"in helm's output, {error}", reason=Reason.HELM_FAILED) from None
-    return [each for each in manifests if not _events(each) <= _TESTS]
+    kept: list[Json] = []
+    first: dict[ObjectKey, Json] = {}
+    for each in (each for each in manifests if not _events(each) <= _TESTS):
+        twin = first.setdefault(key_of(each), each)
+        # Helm passes over a CRD that exists, so charts do repeat them.
+        if twin is each or not (kind_of(each) == CRD or twin == each):
+            kept.append(each)
+    return kept
 
 
 def _events(manifest: Json) -> set[str]:
