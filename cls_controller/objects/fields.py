@@ -9,7 +9,7 @@ from typing import Any
 from cls_controller.api.base import Json, dig
 from cls_controller.api.digests import InstallationKey
 from cls_controller.objects.labels import CONTROLLER
-from cls_controller.objects.manifests import kind_of
+from cls_controller.objects.manifests import CRD, kind_of
 from cls_controller.objects.secrets import is_secret
 from cls_controller.rules import Path
 from cls_controller.rules.paths import Segment, step
@@ -100,6 +100,17 @@ def with_live_values(manifest: Json, live: Json, ignored: Sequence[str], manager
                 else:
                     ours[key] = value
     return result
+
+
+def with_stored_versions(manifest: Json, live: Json) -> Json:
+    """The server refuses a CRD that lacks a version in which objects may be stored, as after a chart's rollback."""
+    versions, stored = dig(manifest, "spec", "versions"), dig(live, "status", "storedVersions")
+    if kind_of(manifest) != CRD or not stored or not isinstance(versions, list):
+        return manifest
+    named = [dig(each, "name") for each in versions]
+    needed = [each for each in live["spec"]["versions"] if each["name"] in stored and each["name"] not in named]
+    versions = [*versions, *(each | {"storage": False} for each in needed)]
+    return {**manifest, "spec": {**manifest["spec"], "versions": versions}}
 
 
 def _keep_if_ours(manifest: Json, live: Json, segments: Sequence[Segment], fields: Json) -> None:

@@ -24,6 +24,13 @@ LIMITS = ArchiveLimits(1, 100)
 WITH_LOGIN = {"secretRef": {"name": "login"}}
 
 
+def widgets(group, name):
+    version = {"name": name, "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]}
+    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    return json.dumps(kind | {"metadata": {"name": f"widgets.{group}"}, "spec": spec})
+
+
 async def settings_of(world, name="alpha", namespace=None):
     return (await world.get("configmaps", f"{name}-settings", namespace))["data"]
 
@@ -47,10 +54,7 @@ async def test_fleet_is_installed_upgraded_and_deleted_from_one_download_of_each
 
 async def test_chart_gets_its_namespace_and_the_targets_version_and_apis(world, engine, repository):
     group, namespace = f"{world.namespace}.example.test", f"{world.namespace}-app"
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
-    spec = {"group": group, "scope": "Cluster", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]}
-    kind = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    definition = json.dumps(kind | {"metadata": {"name": f"widgets.{group}"}, "spec": spec})
+    definition = widgets(group, "v1")
     asked = {"own": f"{group}/v1/Widget", "served": "cls.redhat.com/v1alpha1/ControllerConfig", "absent": "no.test/v1"}
     lines = "".join(f'  {key}: "{{{{ .Capabilities.APIVersions.Has "{api}" }}}}"\n' for key, api in asked.items())
     lines += "  kube: {{ .Capabilities.KubeVersion }}\n"
@@ -70,6 +74,22 @@ async def test_chart_gets_its_namespace_and_the_targets_version_and_apis(world, 
     assert data["kube"] == (await world.kube.get("/version"))["gitVersion"]
     assert await world.kube.get(f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}")
     assert await world.names("configmaps", namespace=namespace) == ["alpha-settings"]
+
+
+async def test_rollback_keeps_a_version_that_the_crd_has_stored(world, engine, repository):
+    group = f"{world.namespace}.example.test"
+    for number in (1, 2):
+        files = {"crds/a.yaml": widgets(group, f"v{number}")}
+        repository.publish(chart_files(version=f"{number}.0.0", **files))
+    cluster = await world.backend.create_cluster("alpha", {})
+    for version in ("1.0.0", "2.0.0", "1.0.0"):
+        await engine.configure(repository.resource(version))
+        await engine.settle(cluster)
+    live = await world.kube.get(f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.{group}")
+    assert [(each["name"], each["storage"]) for each in live["spec"]["versions"]] == [("v1", True), ("v2", False)]
+    engine.writes.clear()
+    await engine.settle(cluster, reread=True)
+    assert engine.writes == []
 
 
 async def test_missing_target_does_not_hold_back_the_resource_that_may_make_it(world, engine, repository):

@@ -16,6 +16,7 @@ from cls_controller.objects.fields import (
     seen_digest,
     taken_over,
     with_live_values,
+    with_stored_versions,
     without_ttl,
 )
 from cls_controller.targets.kubernetes import contests
@@ -114,7 +115,7 @@ class _Application:
         writer = Writer(self.objects, self.tracked, self.manager, ignored)
         if not live:
             return await writer.create(manifest), {}
-        manifest = with_live_values(manifest, live.body, ignored, self.manager)
+        manifest = with_live_values(with_stored_versions(manifest, live.body), live.body, ignored, self.manager)
         merge = Merge(manifest, live.body, self.manager, ignored)
         ceded = [each for each in merge.overwritten if self._is_ceded(each, is_repair)]
         left = [each for each in merge.overwritten if each in ceded or contests.is_placeholder(each, manifest, now)]
