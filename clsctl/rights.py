@@ -43,7 +43,7 @@ def rights_of(settings: Settings, *, worker: bool, starter: bool) -> list[Right]
         *rule(GROUP, "controllerconfigs", "patch"),
         *rule(GROUP, "controllerconfigs/status", "update"),
         *rule(GROUP, "controllerinstances", "update patch delete"),
-        *rule("", "secrets", "update delete", only_for="teardowns and Helm's delete hooks"),
+        *rule("", "secrets", "update delete", only_for="teardowns, Helm's delete hooks and what charts draw"),
         *rule("", "events", "create", only_for="Events about rollouts"),
         *rule("apps", "controllerrevisions", "create patch delete"),
     ]
@@ -51,7 +51,6 @@ def rights_of(settings: Settings, *, worker: bool, starter: bool) -> list[Right]
         *rule(GROUP, "controllerconfigs", "watch"),
         *rule(GROUP, "controllerinstances", "watch"),
         *rule("coordination.k8s.io", "leases", "get create update"),
-        *rule("", "secrets", "update delete", only_for="keeping what Helm charts draw"),
         *rule("", "secrets", "list watch", only_for="noticing at once that a target's Secret has changed"),
         *rule(*crds, "list watch", only_for="noticing at once that a CRD has arrived"),
     ]

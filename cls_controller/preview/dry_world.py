@@ -20,10 +20,9 @@ from cls_controller.objects import labels
 from cls_controller.objects.kinds import locate
 from cls_controller.objects.manifests import holds_others
 from cls_controller.reconcile.memo import Memo
-from cls_controller.reconcile.runtime import ConfigSource, InstanceStore, TeardownStore, World
+from cls_controller.reconcile.runtime import ConfigSource, DrawnStore, InstanceStore, TeardownStore, World
 
 _LATER = "in the teardown, which runs only at deletion"
-from cls_controller.reconcile.runtime import ConfigSource, DrawnStore, InstanceStore, World
 
 
 class DryInstances:

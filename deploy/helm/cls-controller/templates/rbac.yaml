@@ -7,7 +7,7 @@
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, create, patch, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
-{{- /* Targets' credentials, the installation key and teardowns. `create` cannot be limited to a name. */}}
+{{- /* Targets' credentials, the installation key, teardowns and charts' draws. `create` cannot be limited to a name. */}}
 - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
 {{- end }}
 
