@@ -335,6 +335,68 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       type: array
+                    helm:
+                      description: 'In place of a template: a Helm chart.'
+                      properties:
+                        chart:
+                          description: A chart in an HTTP repository or an OCI registry.
+                          properties:
+                            name:
+                              description: The chart's name.
+                              type: string
+                            repository:
+                              description: An https://, http:// or oci:// address. Only the config's own text and `values`
+                                can give the host.
+                              type: string
+                            secretRef:
+                              description: Credentials for the repository.
+                              properties:
+                                name:
+                                  description: A Secret with `username` and `password`, or `.dockerconfigjson`. Optionally
+                                    `ca.crt`, `tls.crt`, `tls.key`.
+                                  type: string
+                                namespace:
+                                  description: By default the config's.
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            version:
+                              description: An exact version, such as 4.11.3.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        namespace:
+                          description: The release's, and that of objects which name none. By default the subject's, else
+                            the config's.
+                          type: string
+                        releaseName:
+                          description: By default the resource's name.
+                          type: string
+                        source:
+                          description: 'In place of `chart`: a source that holds one, with the same fields as for ytt.'
+                          properties:
+                            kind:
+                              description: GitRepository, OCIRepository, Bucket, ConfigMap or Secret.
+                              type: string
+                            live:
+                              description: Under `rollout`, let a change reach all instances at once instead of in steps.
+                              type: boolean
+                            name:
+                              description: The source's name.
+                              type: string
+                            namespace:
+                              description: By default the subject's, else the config's.
+                              type: string
+                            path:
+                              description: A folder or a file inside the archive. By default its root.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        values:
+                          description: A template for a mapping of the chart's values.
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       description: How templates, reports and dependsOn refer to this resource.
                       type: string
@@ -1374,6 +1436,11 @@ spec:
                 type: string
               differences:
                 description: In observe mode, what enforcing would do, in names and paths.
+                items:
+                  type: string
+                type: array
+              drawnIn:
+                description: The Secrets beside the instance that keep what its charts have drawn. They go with it.
                 items:
                   type: string
                 type: array

@@ -471,6 +471,68 @@
                             type: string
                             description: A template for a mapping of data values.
                         x-kubernetes-preserve-unknown-fields: true
+                      helm:
+                        type: object
+                        description: 'In place of a template: a Helm chart.'
+                        properties:
+                          chart:
+                            type: object
+                            description: A chart in an HTTP repository or an OCI registry.
+                            properties:
+                              repository:
+                                type: string
+                                description: An https://, http:// or oci:// address. Only the config's own text and `values`
+                                  can give the host.
+                              name:
+                                type: string
+                                description: The chart's name.
+                              version:
+                                type: string
+                                description: An exact version, such as 4.11.3.
+                              secretRef:
+                                type: object
+                                description: Credentials for the repository.
+                                properties:
+                                  name:
+                                    type: string
+                                    description: A Secret with `username` and `password`, or `.dockerconfigjson`. Optionally
+                                      `ca.crt`, `tls.crt`, `tls.key`.
+                                  namespace:
+                                    type: string
+                                    description: By default the config's.
+                                x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-preserve-unknown-fields: true
+                          source:
+                            type: object
+                            description: 'In place of `chart`: a source that holds one, with the same fields as for ytt.'
+                            properties:
+                              kind:
+                                type: string
+                                description: GitRepository, OCIRepository, Bucket, ConfigMap or Secret.
+                              name:
+                                type: string
+                                description: The source's name.
+                              namespace:
+                                type: string
+                                description: By default the subject's, else the config's.
+                              path:
+                                type: string
+                                description: A folder or a file inside the archive. By default its root.
+                              live:
+                                type: boolean
+                                description: Under `rollout`, let a change reach all instances at once instead of in steps.
+                            x-kubernetes-preserve-unknown-fields: true
+                          releaseName:
+                            type: string
+                            description: By default the resource's name.
+                          namespace:
+                            type: string
+                            description: The release's, and that of objects which name none. By default the subject's, else
+                              the config's.
+                          values:
+                            type: string
+                            description: A template for a mapping of the chart's values.
+                        x-kubernetes-preserve-unknown-fields: true
                       target:
                         type: string
                         description: 'A template for the name of one of `targets`, or `home`. Unset: the config''s `target`.'
@@ -1735,6 +1797,11 @@
                         required:
                         - template
                         - seed
+                drawnIn:
+                  type: array
+                  description: The Secrets beside the instance that keep what its charts have drawn. They go with it.
+                  items:
+                    type: string
                 predecessors:
                   type: array
                   description: The stamps of the instances whose objects this one has inherited.
