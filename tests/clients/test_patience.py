@@ -3,6 +3,7 @@
 import json
 from contextlib import AsyncExitStack
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -42,7 +43,7 @@ async def test_r9_short_wait_is_sat_out_and_long_one_is_remembered(service):
             "backend": lambda: (BackendClient(url, "a@b"), lambda: client.get("clusters", "a")),
             "lookup": lambda: (
                 HttpLookups(timedelta(seconds=10), 1000),
-                lambda: client.look_up({"url": url, "cacheFor": "0s"}, None),
+                lambda: client.look_up({"url": url, "cacheFor": "0s"}, SimpleNamespace(fresh=False)),
             ),
         }[service]()
         stack.push_async_callback(client.close)

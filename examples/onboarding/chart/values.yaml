@@ -1,0 +1,3 @@
+image: registry.example.com/agent:1.0
+cluster: ""
+existingSecret: ""
