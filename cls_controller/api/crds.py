@@ -122,7 +122,7 @@ def _schema(model: type[BaseModel], description: str) -> Json:
 def _structural(node: Json, definitions: Json) -> Json:
     """Inline references, and keep only what a structural schema allows."""
     if [option.get("type") for option in node.get("anyOf", ())] == ["integer", "string"]:
-        return {"x-kubernetes-int-or-string": True}
+        return {"x-kubernetes-int-or-string": True, "description": _description(node)}
     # A value that has several forms gets no type.
     options = [option for option in node.get("anyOf", ()) if option.get("type") != "null"]
     if len(options) == 1:

@@ -3,7 +3,6 @@
 import json
 from contextlib import AsyncExitStack
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -17,6 +16,7 @@ from cls_controller.subjects.backend.client import BackendClient
 from cls_controller.wire.retry_after import LONGEST_SECONDS, seconds_asked
 from clsctl.devstack.waiting import eventually
 from tests.limits.attempts import from_api_server
+from tests.lookups.site import ORDINARY_PASS
 from tests.remote.kit import serving
 from tests.support.world import config_map
 
@@ -43,7 +43,7 @@ async def test_r9_short_wait_is_sat_out_and_long_one_is_remembered(service):
             "backend": lambda: (BackendClient(url, "a@b"), lambda: client.get("clusters", "a")),
             "lookup": lambda: (
                 HttpLookups(timedelta(seconds=10), 1000),
-                lambda: client.look_up({"url": url, "cacheFor": "0s"}, SimpleNamespace(fresh=False)),
+                lambda: client.look_up({"url": url, "cacheFor": "0s"}, ORDINARY_PASS),
             ),
         }[service]()
         stack.push_async_callback(client.close)

@@ -7,6 +7,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.lookups.http.lookup import HttpLookups
 from cls_controller.subjects.backend.client import BackendClient
 from cls_controller.wire.proxies import proxy_for
+from tests.lookups.site import ORDINARY_PASS
 from tests.remote.kit import serving
 
 
@@ -43,7 +44,7 @@ async def test_r12_lookups_and_the_backend_work_with_ranges_in_no_proxy(monkeypa
         monkeypatch.setenv("HTTP_PROXY", f"http://{host}")
         monkeypatch.setenv("NO_PROXY", "10.96.0.0/12,fd00::/8")
         lookups, backend = HttpLookups(timedelta(seconds=10), 1000), BackendClient("http://backend.test", "a@b")
-        assert await lookups.look_up({"url": "http://site.test/"}, None) == {"host": "site.test"}
+        assert await lookups.look_up({"url": "http://site.test/"}, ORDINARY_PASS) == {"host": "site.test"}
         assert await backend.get("clusters", "a") == {"host": "backend.test"}
         await lookups.close()
         await backend.close()

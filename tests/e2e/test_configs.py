@@ -35,9 +35,9 @@ async def test_kubectl_shows_the_fleet(world, engine, tools, tmp_path):
     )
     rows = [line.split()[1:] for line in (await kubectl.communicate())[0].decode().splitlines() if "/" in line]
     config, instance = sorted(rows, key=lambda row: row[0] != "Valid")
-    assert config[:4] == ["Valid", "cluster", "jinja2", "Waking"]
+    assert config[:5] == ["Valid", "cluster", "jinja2", "Waking", "False"]
     assert instance[:4] == [world.config, "alpha", "Ready", "ResourcesReady"]
-    assert config[5] == instance[5] == status.revision
+    assert config[6] == instance[5] == status.revision
 
 
 @pytest.mark.parametrize(

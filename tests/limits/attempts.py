@@ -60,7 +60,7 @@ from cls_controller.templates import engine, read_yaml, read_yaml_with_lines
 from clsctl.devstack.go_programs import YTT
 from clsctl.files import read_mapping
 from starter.events import parse_event
-from tests.lookups.site import respond, serving
+from tests.lookups.site import ORDINARY_PASS, respond, serving
 from tests.support.offline import dry_render
 from tests.ytt.sources import member, packed
 
@@ -412,7 +412,7 @@ async def looked_up(answer, **request):
     async with serving() as site:
         site.answer, client = answer, HttpLookups(DEFAULTS.lookup_timeout, DEFAULTS.lookup_max_bytes)
         try:
-            return await client.look_up({"url": f"{site.url}/0", **request}, None)
+            return await client.look_up({"url": f"{site.url}/0", **request}, ORDINARY_PASS)
         finally:
             await client.close()
 

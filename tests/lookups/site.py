@@ -1,6 +1,7 @@
 """A web server on loopback that answers as a test tells it to."""
 
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
@@ -39,3 +40,7 @@ def respond(**response):
 
 def release_graph(*versions):
     return {"nodes": [{"version": each, "payload": f"registry.example.com/release:{each}"} for each in versions]}
+
+
+ORDINARY_PASS = SimpleNamespace(fresh=False)
+"""All that an HTTP lookup asks of a pass's reads."""

@@ -10,14 +10,14 @@ from aiohttp import web
 from cls_controller.api.errors import PermanentError, TransientError
 from cls_controller.lookups.http.lookup import HttpLookups
 from tests.data.helpers import approve
-from tests.lookups.site import respond, serving
+from tests.lookups.site import ORDINARY_PASS, respond, serving
 from tests.support.world import config_map
 
 
 @pytest.fixture
 async def ask(site):
     lookups = HttpLookups(timedelta(seconds=30), max_bytes=1000)
-    yield lambda path="/", **fields: lookups.look_up({"url": site.url + path, **fields}, None)
+    yield lambda path="/", **fields: lookups.look_up({"url": site.url + path, **fields}, ORDINARY_PASS)
     await lookups.close()
 
 
@@ -67,7 +67,7 @@ async def test_answer_that_trickles_for_ever_meets_the_time_limit(site):
     site.answer = trickle
     lookups = HttpLookups(timedelta(seconds=0.2), max_bytes=10**6)
     with pytest.raises(TransientError, match="raise LOOKUP_TIMEOUT"):
-        await lookups.look_up({"url": site.url}, None)
+        await lookups.look_up({"url": site.url}, ORDINARY_PASS)
     await lookups.close()
 
 
