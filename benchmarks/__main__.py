@@ -16,7 +16,7 @@ from benchmarks.contenders.limit import Limit
 from benchmarks.contenders.original import Original
 from benchmarks.contenders.us import Us
 from benchmarks.findings import Finding, Score, score_table
-from benchmarks.measures import costs, dead_targets, fairness, fleet, growth, scale_out
+from benchmarks.measures import addon_fleet, costs, dead_targets, fairness, fleet, growth, scale_out, slow_links
 from benchmarks.world import World, in_fresh_world
 from clsctl.devstack.processes import loopback_exemption
 from clsctl.devstack.pubsub import INSTALL_HINT, PubSubEmulator
@@ -27,6 +27,7 @@ OTHER_MEASURES: dict[str, Callable[[int], Finding]] = {
     "costs": costs.measure,
     "fairness": fairness.measure,
     "dead-targets": dead_targets.measure,
+    "slow-links": slow_links.measure,
     "scale-out": scale_out.measure,
     "growth": growth.measure,
 }
@@ -48,6 +49,8 @@ class Session:
             if name == "fleet":
                 for each in options.contenders:
                     self._attempt(f"fleet: {each}", partial(self._fleet, each, contenders[each]))
+            elif name == "add-on":
+                self._attempt(name, partial(addon_fleet.measure, options.subjects, options.flux))
             else:
                 self._attempt(name, partial(OTHER_MEASURES[name], options.subjects))
 
@@ -92,12 +95,13 @@ def _reason(error: BaseException) -> str:
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    measures = ["fleet", *OTHER_MEASURES]
+    measures = ["fleet", "add-on", *OTHER_MEASURES]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--measures", nargs="+", choices=measures, default=measures, help="by default, all")
     parser.add_argument("--contenders", nargs="+", choices=[*PEERS, "original"], help="for the measure `fleet`")
     parser.add_argument("--subjects", type=int, default=1000, help="the fleet's size, which the other sizes follow")
     parser.add_argument("--original", type=Path, metavar="PATH", help="a binary of apahim/cls-controller")
+    parser.add_argument("--flux", type=Path, metavar="PATH", help="a binary of Flux's kustomize-controller")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write every figure here")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the CPU figures of `fleet` here, as SVG")
     options = parser.parse_args(arguments)
@@ -108,12 +112,14 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         parser.error("--chart needs the measure `fleet`")
     if "original" in options.contenders and not options.original:
         parser.error("the contender `original` needs --original PATH")
-    if options.original and not (options.original.is_file() and os.access(options.original, os.X_OK)):
-        parser.error(f"--original: {options.original} is not a program")
+    for name in ("original", "flux"):
+        if program := getattr(options, name):
+            if not (program.is_file() and os.access(program, os.X_OK)):
+                parser.error(f"--{name}: {program} is not a program")
+            setattr(options, name, program.absolute())
     for path in filter(None, (options.json, options.chart)):
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             parser.error(f"cannot write {path}")
-    options.original = options.original and options.original.absolute()
     return options
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -39,7 +39,13 @@ class Arrivals:
         return sum(subject.name in self.first[stage] for subject in subjects)
 
     async def wait_for_some(self, stage: Stage, subjects: Sequence[Subject], how_many: int) -> None:
-        while self.count(stage, subjects) < how_many:
+        await self._until(lambda: self.count(stage, subjects) >= how_many)
+
+    async def wait_for_more(self, than: int) -> None:
+        await self._until(lambda: self.total > than)
+
+    async def _until(self, holds: Callable[[], bool]) -> None:
+        while not holds():
             self._news.clear()
             try:
                 await asyncio.wait_for(self._news.wait(), STALL_SECONDS)

@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import aiohttp
 from aiohttp import web
@@ -59,6 +59,9 @@ class World:
     async def publish_created(self, subjects: Sequence[Subject]) -> None:
         await self._publish([lifecycle_event(self.stack.backend.subjects[each.id], "created") for each in subjects])
 
+    async def publish(self, subject: Subject, what: Literal["updated", "deleted"]) -> None:
+        await self._publish([lifecycle_event(self.stack.backend.subjects[subject.id], what)])
+
     async def publish_reconcile(self, subjects: Sequence[Subject]) -> None:
         stored = self.stack.backend.subjects
         await self._publish([reconcile_event(stored[each.id], "periodic_reconciliation") for each in subjects])
@@ -76,11 +79,14 @@ class World:
                 if not closed:
                     return
 
-    async def changes(self, plural: str) -> AsyncIterator[Json]:
+    def changes(self, plural: str) -> AsyncIterator[Json]:
+        return self.changes_at(job.collection(plural))
+
+    async def changes_at(self, path: str) -> AsyncIterator[Json]:
         """For ever. When the server drops a slow watch, every object comes again."""
         while True:
             with suppress(KubeError, aiohttp.ClientPayloadError):
-                async for _, body in self.stack.kube.watch(job.collection(plural)):
+                async for _, body in self.stack.kube.watch(path):
                     yield body
             await asyncio.sleep(0.1)
 

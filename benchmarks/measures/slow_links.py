@@ -1,0 +1,121 @@
+"""Many objects on one distant target, beside `kubectl apply --server-side` over the same link."""
+
+import asyncio
+import statistics
+import time
+from dataclasses import dataclass
+
+from benchmarks import addon, job
+from benchmarks.checking import BenchmarkError
+from benchmarks.contenders.us import Us, apply_config
+from benchmarks.findings import Finding, Score
+from benchmarks.world import World, in_fresh_world, until
+from clsctl.devstack.install import ensure_tools
+from clsctl.devstack.stack import NAMESPACE
+
+OBJECTS, ROUND_TRIP = 100, 0.05
+LONG_ROUND_TRIP = 0.2
+SAMPLES = 5
+INSTANCES = f"/apis/cls.redhat.com/v1alpha1/namespaces/{NAMESPACE}/controllerinstances"
+
+
+@dataclass
+class Seconds:
+    new: float
+    unchanged: float
+
+
+def measure(count: int) -> Finding:
+    many = min(count, 1000)
+    ours, kubectl, (settled, deleted) = in_fresh_world(lambda world: _times(world, many))
+    text = (
+        f"{OBJECTS} objects over a round trip of {1000 * ROUND_TRIP:g} ms, medians of {SAMPLES}\n"
+        f"Us, from event to report: {ours.new:.2f} s when new, {ours.unchanged:.2f} s unchanged\n"
+        f"kubectl: {kubectl.new:.2f} s when new, {kubectl.unchanged:.2f} s unchanged\n"
+        f"{many} objects over {1000 * LONG_ROUND_TRIP:g} ms: settled in {settled:.0f} s, deleted in {deleted:.0f} s"
+    )
+    scores = [
+        Score("Slow link: new objects, kubectl / us", kubectl.new / ours.new, 3, 6, at_least=True),
+        Score("Slow link: nothing to change, kubectl / us", kubectl.unchanged / ours.unchanged, 5, 10, at_least=True),
+    ]
+    return Finding(text, {"us": ours, "kubectl": kubectl, "settled": settled, "deleted": deleted}, scores)
+
+
+async def _times(world: World, many: int) -> tuple[Seconds, Seconds, tuple[float, float]]:
+    kubeconfig = addon.distant_kubeconfig(world, ROUND_TRIP)
+    us = Us(world, **addon.config_fields(OBJECTS))
+    await us.start()
+    ours, theirs = [], []
+    # In turns, so that both meet the same machine. The first of each warms its caches, and is left out.
+    for subject in job.subjects("far", SAMPLES + 1):
+        ours.append(await _ours(us, subject, kubeconfig))
+        theirs.append(await _kubectl(world, f"{subject.name}-kubectl", kubeconfig))
+    return _medians(ours[1:]), _medians(theirs[1:]), await _settle_and_delete(us, many)
+
+
+def _medians(samples: list[Seconds]) -> Seconds:
+    return Seconds(*(statistics.median(getattr(each, part) for each in samples) for part in ("new", "unchanged")))
+
+
+async def _ours(us: Us, subject: job.Subject, kubeconfig: str) -> Seconds:
+    """The target is new too, so connections and discovery count."""
+    world = us.world
+    await addon.add_target(world, subject.name, kubeconfig)
+    await world.quiet()
+    new = await us.event_to_report_ms(subject) / 1000
+    await addon.check_live(world, OBJECTS, "v1", subject.name)
+    await world.quiet()
+    # A new generation gets a report, although no template reads what changed.
+    await world.stack.backend.update_cluster(subject.id, {"infraID": "edited"})
+    reports, began = world.arrivals.total, time.monotonic()
+    await world.publish(subject, "updated")
+    await world.arrivals.wait_for_more(reports)
+    return Seconds(new, time.monotonic() - began)
+
+
+async def _kubectl(world: World, namespace: str, kubeconfig: str) -> Seconds:
+    folder = world.stack.folder
+    await addon.add_target(world, namespace, kubeconfig)
+    (folder / "distant").write_text(kubeconfig)
+    (folder / "addon.yaml").write_text("---\n" + addon.as_text(addon.objects(OBJECTS, namespace, "v1")))
+    options = ["--kubeconfig=distant", "--cache-dir=kubectl-cache", "--server-side", "--filename=addon.yaml"]
+
+    async def apply() -> float:
+        await world.quiet()
+        began, program = time.monotonic(), ensure_tools() / "kubectl"
+        run = await asyncio.create_subprocess_exec(
+            program, "apply", *options, cwd=folder, stdout=asyncio.subprocess.DEVNULL
+        )
+        if await run.wait():
+            raise BenchmarkError("kubectl failed")
+        return time.monotonic() - began
+
+    seconds = Seconds(await apply(), await apply())
+    await addon.check_live(world, OBJECTS, "v1", namespace)
+    return seconds
+
+
+async def _settle_and_delete(us: Us, count: int) -> tuple[float, float]:
+    world, kube = us.world, us.stack.kube
+
+    async def delete(subject: job.Subject) -> None:
+        await world.stack.backend.delete_cluster(subject.id)
+        await world.publish(subject, "deleted")
+
+    async def no_instance() -> bool:
+        return not await kube.list(INSTANCES)
+
+    for earlier in list(world.wanted):
+        await delete(earlier)
+    await until(no_instance, "the earlier clusters' cleanup")
+    await apply_config(us.stack, **addon.config_fields(count))
+    await us.no_open_run("Rollout")
+    [subject] = job.subjects("farther", 1)
+    await addon.add_target(world, subject.name, addon.distant_kubeconfig(world, LONG_ROUND_TRIP))
+    settled = await us.event_to_report_ms(subject) / 1000
+    await addon.check_live(world, count, "v1", subject.name)
+    began = time.monotonic()
+    await delete(subject)
+    ended = await until(no_instance, "the cleanup")
+    await addon.check_live(world, 0, "v1", subject.name)
+    return settled, ended - began
