@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import timedelta
 
 from temporalio import activity
@@ -13,21 +13,23 @@ from cls_controller.wire.calls import before_each_call
 from cls_controller.wire.crashes import log_crash
 
 MARGIN = timedelta(seconds=2)
+IDLE_LIMIT = timedelta(minutes=2)
 STALL_SECONDS = 2
 QUICK_SECONDS = 7
 
 
 @asynccontextmanager
-async def guarded() -> AsyncIterator[None]:
+async def guarded(idle: timedelta | None = None) -> AsyncIterator[None]:
     """Lets only ControllerError and cancellation out.
 
-    A step that Temporal has given up on would go on writing, so it stops itself a little earlier.
+    A step that Temporal has given up on would go on writing, so it stops itself a little earlier. With `idle`, it
+    also stops once it has begun no call for that long.
     """
     info = activity.info()
     limit = (info.start_to_close_timeout or timedelta(minutes=1)) - MARGIN
     beating = asyncio.create_task(_beat(info.heartbeat_timeout)) if info.heartbeat_timeout else None
     try:
-        async with asyncio.timeout(limit.total_seconds()):
+        async with _deadline(min(idle or limit, limit).total_seconds(), limit.total_seconds()):
             yield
     except ControllerError:
         raise
@@ -42,18 +44,24 @@ async def guarded() -> AsyncIterator[None]:
             beating.cancel()
 
 
-@asynccontextmanager
-async def with_stall_timeout() -> AsyncIterator[None]:
+def with_stall_timeout() -> AbstractAsyncContextManager[None]:
     """Time out if one API call takes over STALL_SECONDS, or the whole step over QUICK_SECONDS."""
+    return _deadline(STALL_SECONDS, QUICK_SECONDS)
+
+
+@asynccontextmanager
+async def _deadline(idle_seconds: float, total_seconds: float) -> AsyncIterator[None]:
+    """Each call to another service puts the deadline off, up to the total."""
     now = asyncio.get_running_loop().time
-    at_the_latest = now() + QUICK_SECONDS
+    at_the_latest = now() + total_seconds
 
     def extend(method: str) -> None:
         # A shared request that began in this step may outlive it.
-        with suppress(RuntimeError):
-            deadline.reschedule(min(now() + STALL_SECONDS, at_the_latest))
+        if (later := min(now() + idle_seconds, at_the_latest)) != deadline.when():
+            with suppress(RuntimeError):
+                deadline.reschedule(later)
 
-    async with asyncio.timeout(STALL_SECONDS) as deadline:
+    async with asyncio.timeout_at(min(now() + idle_seconds, at_the_latest)) as deadline:
         with before_each_call(extend):
             yield
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import structlog
 from temporalio import activity
 
-from activities.guard import guarded, with_stall_timeout
+from activities.guard import IDLE_LIMIT, guarded, with_stall_timeout
 from activities.measuring import measured
 from activities.spacing import RetrySpacing
 from cls_controller.api.errors import ControllerError
@@ -32,7 +32,7 @@ def _activity(runtime: Runtime, step: StepName, spacing: RetrySpacing) -> Callab
     async def attempt(state: Pass) -> Pass:
         with structlog.contextvars.bound_contextvars(instance=state.ref.path):
             try:
-                async with guarded():
+                async with guarded(IDLE_LIMIT):
                     state = await here_or_moved(state)
             except ControllerError as error:
                 state = interrupted(state, error)

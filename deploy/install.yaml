@@ -568,6 +568,8 @@ spec:
                       0s.'
                     type: string
                   maxFailures:
+                    description: 'How many instances the edit may turn Failed, over all steps: a number, or a share of all
+                      rounded down.'
                     x-kubernetes-int-or-string: true
                   onFailure:
                     description: 'Whether one failure too many leaves the instances as they are, or returns them to the completed
@@ -908,6 +910,8 @@ spec:
                       0s.'
                     type: string
                   maxFailures:
+                    description: 'How many instances the edit may turn Failed, over all steps: a number, or a share of all
+                      rounded down.'
                     x-kubernetes-int-or-string: true
                   onFailure:
                     description: 'Whether one failure too many leaves the instances as they are, or returns them to the completed
@@ -1037,6 +1041,8 @@ spec:
                           Default: 0s.'
                         type: string
                       maxFailures:
+                        description: 'How many instances the edit may turn Failed, over all steps: a number, or a share of
+                          all rounded down.'
                         x-kubernetes-int-or-string: true
                       onFailure:
                         description: 'Whether one failure too many leaves the instances as they are, or returns them to the
@@ -1468,6 +1474,7 @@ spec:
                         seed:
                           description: What the installation key turns into their seed.
                           items:
+                            description: ''
                             x-kubernetes-int-or-string: true
                           type: array
                         template:

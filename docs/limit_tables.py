@@ -179,6 +179,12 @@ LIMITS = {
         Limit(
             "Operations at once", f"{_default('target_concurrency'):,}", "`TargetBusy`, retried", "`TARGET_CONCURRENCY`"
         ),
+        Limit(
+            "Objects that are read or written at once",
+            f"{_default('target_concurrency'):,}",
+            "They wait their turn",
+            "`TARGET_CONCURRENCY`",
+        ),
         Limit("A client with no call or watch", _time(_default("target_idle")), "It is closed", "`TARGET_IDLE`"),
         Limit(
             "Watches of all targets: one for each target and kind, Secret or lookup",
@@ -247,7 +253,8 @@ LIMITS = {
         Limit(
             "A step of a pass",
             f"{_time(reconcile.LOCAL_LIMIT)}, "
-            f"or {_time(reconcile.REGULAR_LIMIT)} for one that runs as a regular activity",
+            f"or {_time(reconcile.REGULAR_LIMIT)} for a regular activity that begins a request "
+            f"at least every {_time(activity_guard.IDLE_LIMIT)}",
             "`StepTimeout`, retried",
         ),
         Limit(

@@ -18,7 +18,8 @@ from workflows import inputs
 from workflows.pacing import HEARTBEAT, ONE_TRY, backoff, history_is_long
 
 LOCAL_LIMIT = timedelta(seconds=30)
-REGULAR_LIMIT = timedelta(minutes=2)
+REGULAR_LIMIT = timedelta(hours=1)
+"""A step that stalls ends itself much sooner, and heartbeats show a dead worker."""
 _SUMMARIES = {
     "evaluate": "read the subject and check preconditions",
     "render": "check that the templates render",

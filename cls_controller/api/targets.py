@@ -1,6 +1,6 @@
 """What the engine needs from a place where objects go."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
@@ -47,6 +47,8 @@ class Unit:
     """In a preview, the Namespaces and CRDs that earlier units would have applied."""
     withheld: Collection[ObjectKey] = ()
     """Objects that `apply` leaves for a later call, where the target can."""
+    on_applied: Callable[[Tracked, "Live"], None] = field(default=lambda tracked, live: None, repr=False)
+    """Told of each object as `apply` finishes it, where the target writes them singly."""
 
 
 @dataclass(frozen=True)

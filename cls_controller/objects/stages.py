@@ -1,9 +1,14 @@
 """The order in which one resource's objects are applied. They are deleted in reverse."""
 
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from itertools import groupby
+from typing import TypeVar
 
 from cls_controller.api.inventory import ObjectKey
 from cls_controller.objects.manifests import holds_others
+
+Item = TypeVar("Item")
 
 _SETTING_GROUPS = {
     *("", "autoscaling", "policy"),
@@ -33,3 +38,13 @@ def stage_of(key: ObjectKey) -> Stage:
 def rank_of(key: ObjectKey) -> tuple[Stage, bool]:
     """Accounts and roles lead their stage. Without them, a token Secret is deleted and a binding may be refused."""
     return stage_of(key), key.kind not in ("ServiceAccount", "Role", "ClusterRole")
+
+
+def side_by_side(items: Iterable[Item], key_of: Callable[[Item], ObjectKey]) -> list[list[Item]]:
+    """Runs of neighbours that may be written at the same time. In the last stage, one kind may need another."""
+
+    def run_of(item: Item) -> object:
+        key = key_of(item)
+        return rank_of(key), key[:2] if stage_of(key) == Stage.EXTENSIONS else None
+
+    return [list(run) for _, run in groupby(items, run_of)]

@@ -1,12 +1,13 @@
 """Delivering one unit: record it, then write it."""
 
+import asyncio
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError
-from cls_controller.api.inventory import MAX_RECORDED, Entry, Receipt, is_provisional
+from cls_controller.api.inventory import MAX_RECORDED, Entry, ObjectKey, Receipt, Tracked, is_provisional
 from cls_controller.api.reasons import Reason
-from cls_controller.api.targets import Immutable, Observed, Target, Unit, target_changed
+from cls_controller.api.targets import Immutable, Live, Observed, Target, Unit, target_changed
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects import labels
 from cls_controller.objects.inventory import Inventory, noting_kept
@@ -15,6 +16,9 @@ from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.live_objects import take_in_reading
 from cls_controller.reconcile.replacing import note_changes
 from cls_controller.reconcile.succession.inheriting import with_draws_noted
+
+SAVE_SECONDS = 5
+"""How often a long apply stores its progress."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,7 @@ async def deliver(context: Context, resource: ResourceProgram, prepared: Prepare
         intend(context, prepared.entry)
         await store_first(context, prepared.entry)
         try:
-            observed = await prepared.target.apply(prepared.unit, prepared.observed)
+            observed = await _apply_keeping_progress(context, resource, prepared)
             break
         except Immutable as refusal:
             if not resource.management.replace_on_immutable or refusal.key in replaced:
@@ -170,6 +174,35 @@ async def deliver(context: Context, resource: ResourceProgram, prepared: Prepare
         raise wait
     take_in_reading(context, resource, entry, observed)
     return observed
+
+
+async def _apply_keeping_progress(context: Context, resource: ResourceProgram, prepared: Prepared) -> Observed:
+    """After an error or a crash, the next pass need not write again what this one has recorded."""
+    before = prepared.entry.receipt
+    done: dict[ObjectKey, Tracked] = {}
+    live: dict[ObjectKey, Live] = {}
+
+    def on_applied(tracked: Tracked, found: Live) -> None:
+        done[tracked.key], live[tracked.key] = tracked, found
+
+    def keep() -> None:
+        receipt = before.model_copy(update={"objects": [done.get(each.key, each) for each in before.objects]})
+        note_changes(context, resource, before, Observed(receipt, live))
+        intend(context, prepared.entry.model_copy(update={"receipt": receipt}))
+
+    unit = replace(prepared.unit, on_applied=on_applied)
+    applying = asyncio.create_task(prepared.target.apply(unit, prepared.observed))
+    try:
+        while not (await asyncio.wait([applying], timeout=SAVE_SECONDS))[0]:
+            keep()
+            # This also ends an apply whose instance somebody has changed meanwhile, as by a pause.
+            await context.record.save()
+        return applying.result()
+    except ControllerError:
+        keep()
+        raise
+    finally:
+        applying.cancel()
 
 
 async def _make_way(context: Context, prepared: Prepared, refusal: Immutable) -> Prepared:

@@ -140,7 +140,7 @@ async def open_runtime(settings: Settings, kubeconfig: str = "", context: str = 
         stack.push_async_callback(home.close)
         subjects = {name: kind for source in SUBJECT_SOURCES for name, kind in source(settings, home, stack).items()}
         lookups = {name: await stack.enter_async_context(each.open(settings)) for name, each in LOOKUP_TYPES.items()}
-        targets = TargetPool(KubernetesTarget(home), settings)
+        targets = TargetPool(KubernetesTarget(home, concurrency=settings.target_concurrency), settings)
         stack.push_async_callback(targets.close)
         namespace = settings.config_namespace
         instances = Instances(home, namespace)

@@ -26,7 +26,13 @@ _before: ContextVar[Callable[[str], None]] = ContextVar("before", default=lambda
 @contextmanager
 def before_each_call(hook: Callable[[str], None]) -> Iterator[None]:
     """The hook gets the method of each call made within, and may refuse the call by raising."""
-    token = _before.set(hook)
+    outer = _before.get()
+
+    def both(method: str) -> None:
+        outer(method)
+        hook(method)
+
+    token = _before.set(both)
     try:
         yield
     finally:

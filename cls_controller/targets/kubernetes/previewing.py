@@ -14,6 +14,7 @@ from cls_controller.objects.manifests import holds
 from cls_controller.targets.kubernetes.applying import apply_object
 from cls_controller.targets.kubernetes.objects import DRY_RUN, ObjectClient
 from cls_controller.targets.kubernetes.refusals import Awaiting
+from cls_controller.wire.together import Lanes
 
 UNCHECKED = "not checked by the server, as {} first"
 
@@ -22,13 +23,11 @@ class DryObjectClient(ObjectClient):
     write_options: ClassVar[Mapping[str, str]] = DRY_RUN
 
 
-async def preview_unit(objects: DryObjectClient, unit: Unit, prepared: Observed) -> Previewed:
-    found, changes = {}, []
-    for document, tracked in zip(unit.documents, prepared.receipt.objects, strict=True):
-        found[tracked.key], change = await _preview(objects, unit, document, tracked, prepared.live.get(tracked.key))
-        if change:
-            changes.append(change)
-    return Previewed(Observed(prepared.receipt, found), changes)
+async def preview_unit(objects: DryObjectClient, lanes: Lanes, unit: Unit, prepared: Observed) -> Previewed:
+    pairs = list(zip(unit.documents, prepared.receipt.objects, strict=True))
+    answers = await lanes.map(lambda pair: _preview(objects, unit, *pair, prepared.live.get(pair[1].key)), pairs)
+    found = {tracked.key: live for (_, tracked), (live, _) in zip(pairs, answers, strict=True)}
+    return Previewed(Observed(prepared.receipt, found), [change for _, change in answers if change])
 
 
 async def _preview(

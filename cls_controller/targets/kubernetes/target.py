@@ -29,15 +29,17 @@ from cls_controller.objects import labels
 from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
 from cls_controller.objects.manifests import kind_of
 from cls_controller.objects.secrets import without_values_of
-from cls_controller.objects.stages import Stage, rank_of, stage_of
+from cls_controller.objects.stages import Stage, rank_of, side_by_side, stage_of
 from cls_controller.targets.kubernetes.applying import ATTEMPTS, apply_object, origin_for
 from cls_controller.targets.kubernetes.following import Follower
+from cls_controller.targets.kubernetes.listing import read_by_kind
 from cls_controller.targets.kubernetes.objects import CRDS, ObjectClient, Unserved
 from cls_controller.targets.kubernetes.originals import Originals
 from cls_controller.targets.kubernetes.previewing import DryObjectClient, preview_unit
 from cls_controller.targets.kubernetes.queries import Queries
 from cls_controller.targets.kubernetes.refusals import unserved
 from cls_controller.wire.cache import Cache
+from cls_controller.wire.together import Lanes
 
 IDENTITY_SECONDS = 10
 _BRIEF_WAITS = (Reason.CONFLICT, Reason.NAMESPACE_MISSING, Reason.TERMINATING)
@@ -45,7 +47,9 @@ _BRIEF_WAITS = (Reason.CONFLICT, Reason.NAMESPACE_MISSING, Reason.TERMINATING)
 
 
 class KubernetesTarget:
-    def __init__(self, client: KubeClient, *, remote: bool = False) -> None:
+    def __init__(self, client: KubeClient, *, remote: bool = False, concurrency: int = 16) -> None:
+        # At home, one instance's many objects must not hold up the others.
+        self._lanes = Lanes(concurrency, shared=remote)
         self._client = client
         self._remote = remote
         self._objects = ObjectClient(client)
@@ -117,15 +121,18 @@ class KubernetesTarget:
 
     async def prepare(self, unit: Unit, last: Receipt | None) -> Observed:
         before = {tracked.key: tracked for tracked in last.objects} if last else {}
-        objects: dict[ObjectKey, Tracked] = {}
-        found: dict[ObjectKey, Live] = {}
+        located: dict[ObjectKey, Tracked] = {}
         for document in unit.documents:
             fresh = await self._locate(document, unit)
-            if fresh.key in objects:
+            if fresh.key in located:
                 problem = f"{fresh.key} is rendered twice"
                 raise PermanentError(problem, fix="give each its own name", reason=Reason.DUPLICATE_OBJECT)
-            known = before.get(fresh.key, fresh)
-            live = await self._read(fresh.model_copy(update={"uid": known.uid}))
+            located[fresh.key] = fresh
+        asked = [each.model_copy(update={"uid": before.get(key, each).uid}) for key, each in located.items()]
+        found = await self._read_all(unit.owner, asked)
+        objects = []
+        for document, (key, fresh) in zip(unit.documents, located.items(), strict=True):
+            known, live = before.get(key, fresh), found.get(key)
             uid = live.body["metadata"]["uid"] if live else ""
             update = {
                 "api_version": fresh.api_version,
@@ -136,41 +143,44 @@ class KubernetesTarget:
                 # Stored before the write: a Job may end while the worker is dead, and is then not applied again.
                 "ttl": without_ttl(document)[1],
             }
-            objects[fresh.key] = (known if known.uid == uid else fresh).model_copy(update=update)
-            if live:
-                found[fresh.key] = live
-        return Observed(Receipt(cluster=await self.identity(), objects=list(objects.values())), found)
+            objects.append((known if known.uid == uid else fresh).model_copy(update=update))
+        return Observed(Receipt(cluster=await self.identity(), objects=objects), found)
 
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         objects, found = list(prepared.receipt.objects), dict(prepared.live)
-        wait, last_stage = None, max(Stage)
-        for index in sorted(range(len(objects)), key=lambda index: rank_of(objects[index].key)):
-            key = objects[index].key
-            if key in unit.withheld or stage_of(key) > last_stage:
-                continue
+
+        async def write(index: int) -> NotYet | None:
+            tracked, document = objects[index], unit.documents[index]
             try:
-                objects[index], found[key] = await apply_object(
-                    self._objects, unit, unit.documents[index], objects[index], found.get(key)
-                )
+                tracked, live = await apply_object(self._objects, unit, document, tracked, found.get(tracked.key))
             except NotYet as error:
-                wait = wait or error
-                if error.reason in _BRIEF_WAITS:
-                    last_stage = stage_of(key)
+                return error
             except ControllerError as error:
-                error.kind = key.kind
+                error.kind = tracked.kind
                 raise
+            objects[index], found[tracked.key] = tracked, live
+            unit.on_applied(tracked, live)
+            return None
+
+        due = [index for index, each in enumerate(objects) if each.key not in unit.withheld]
+        due.sort(key=lambda index: rank_of(objects[index].key))
+        wait, last_stage = None, max(Stage)
+        for group in side_by_side(due, lambda index: objects[index].key):
+            if (stage := stage_of(objects[group[0]].key)) > last_stage:
+                break
+            for error in filter(None, await self._lanes.map(write, group)):
+                wait = wait or error
+                last_stage = stage if error.reason in _BRIEF_WAITS else last_stage
         return Observed(prepared.receipt.model_copy(update={"objects": objects}), found, wait=wait)
 
     async def preview(self, unit: Unit, prepared: Observed) -> Previewed:
-        return await preview_unit(self._dry_objects, unit, prepared)
+        return await preview_unit(self._dry_objects, self._lanes, unit, prepared)
 
     async def observe(self, owner: Owner, receipt: Receipt) -> Observed:
         await self._confirm(receipt, IDENTITY_SECONDS)
-        objects, found, drifted = [], {}, False
+        objects, found, drifted = [], await self._read_all(owner, receipt.objects), False
         for tracked in receipt.objects:
-            live = await self._read(tracked)
-            if live:
-                found[tracked.key] = live
+            live = found.get(tracked.key)
             # An object without our stamp is not watched, so there is nothing for the starter to compare.
             watched = (
                 owner.has_stamp(labels.labels_of(live.body).get(labels.INSTANCE)) if live else tracked.seen is not None
@@ -209,9 +219,11 @@ class KubernetesTarget:
     ) -> Removal:
         await self._confirm(receipt, 0)
         gone, blocked = [], ""
-        for tracked in receipt.objects:
-            if tracked.key in delete or tracked.key in release:
-                if lingering := await self._remove(owner, tracked, tracked.key in delete):
+        leaving = [each for each in receipt.objects if each.key in delete or each.key in release]
+        for group in side_by_side(leaving, lambda tracked: tracked.key):
+            remains = await self._lanes.map(lambda tracked: self._remove(owner, tracked, tracked.key in delete), group)
+            for tracked, lingering in zip(group, remains, strict=True):
+                if lingering:
                     blocked = blocked or f"{tracked.key} {_what_holds(lingering.body)}"
                 else:
                     gone.append(tracked.key)
@@ -250,6 +262,13 @@ class KubernetesTarget:
                     error.detail = without_values_of(live.body, error.detail)
                     raise
         raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason=Reason.CONFLICT)
+
+    async def _read_all(self, owner: Owner, objects: Sequence[Tracked]) -> dict[ObjectKey, Live]:
+        """Without those that are proved absent."""
+        settled = await read_by_kind(self._client, self._lanes, objects, owner.ref.stamp)
+        rest = [each for each in objects if each.key not in settled]
+        settled |= zip([each.key for each in rest], await self._lanes.map(self._read, rest), strict=True)
+        return {each.key: live for each in objects if (live := settled[each.key])}
 
     async def _read(self, tracked: Tracked) -> Live | None:
         try:

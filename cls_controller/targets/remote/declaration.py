@@ -22,7 +22,7 @@ def _connect(spec: TargetSpec, secret: Secret | None, settings: Settings) -> tup
     else:
         access = direct_access(spec.auth_method, secret, spec.secret.key, settings)
     client = remote_client(access, secret, settings.target_timeout.total_seconds())
-    return KubernetesTarget(client, remote=True), client.name
+    return KubernetesTarget(client, remote=True, concurrency=settings.target_concurrency), client.name
 
 
 TYPE = TargetType("A cluster", _label, _connect, metric="remote")

@@ -771,6 +771,8 @@
                         0s.'
                     maxFailures:
                       x-kubernetes-int-or-string: true
+                      description: 'How many instances the edit may turn Failed, over all steps: a number, or a share of all
+                        rounded down.'
                     onFailure:
                       type: string
                       description: 'Whether one failure too many leaves the instances as they are, or returns them to the
@@ -916,6 +918,8 @@
                             Default: 0s.'
                         maxFailures:
                           x-kubernetes-int-or-string: true
+                          description: 'How many instances the edit may turn Failed, over all steps: a number, or a share
+                            of all rounded down.'
                         onFailure:
                           type: string
                           description: 'Whether one failure too many leaves the instances as they are, or returns them to
@@ -1081,6 +1085,8 @@
                         0s.'
                     maxFailures:
                       x-kubernetes-int-or-string: true
+                      description: 'How many instances the edit may turn Failed, over all steps: a number, or a share of all
+                        rounded down.'
                     onFailure:
                       type: string
                       description: 'Whether one failure too many leaves the instances as they are, or returns them to the
@@ -1791,6 +1797,7 @@
                             description: What the installation key turns into their seed.
                             items:
                               x-kubernetes-int-or-string: true
+                              description: ''
                           private:
                             type: boolean
                             description: It serves no other template.

@@ -977,6 +977,7 @@ _crds: [{
 										}
 										"maxFailures": {
 											"x-kubernetes-int-or-string": true
+											"description":                "How many instances the edit may turn Failed, over all steps: a number, or a share of all rounded down."
 										}
 										"onFailure": {
 											"type":        "string"
@@ -1160,6 +1161,7 @@ _crds: [{
 												}
 												"maxFailures": {
 													"x-kubernetes-int-or-string": true
+													"description":                "How many instances the edit may turn Failed, over all steps: a number, or a share of all rounded down."
 												}
 												"onFailure": {
 													"type":        "string"
@@ -1366,6 +1368,7 @@ _crds: [{
 										}
 										"maxFailures": {
 											"x-kubernetes-int-or-string": true
+											"description":                "How many instances the edit may turn Failed, over all steps: a number, or a share of all rounded down."
 										}
 										"onFailure": {
 											"type":        "string"
@@ -2248,6 +2251,7 @@ _crds: [{
 														"description": "What the installation key turns into their seed."
 														"items": {
 															"x-kubernetes-int-or-string": true
+															"description":                ""
 														}
 													}
 													"private": {
