@@ -16,7 +16,7 @@ from benchmarks.contenders.limit import Limit
 from benchmarks.contenders.original import Original
 from benchmarks.contenders.us import Us
 from benchmarks.findings import Finding, Score, score_table
-from benchmarks.measures import addon_fleet, costs, dead_targets, fairness, fleet, growth, scale_out, slow_links
+from benchmarks.measures import addon_fleet, churn, costs, dead_targets, fairness, fleet, growth, scale_out, slow_links
 from benchmarks.world import World, in_fresh_world
 from clsctl.devstack.processes import loopback_exemption
 from clsctl.devstack.pubsub import INSTALL_HINT, PubSubEmulator
@@ -28,6 +28,7 @@ OTHER_MEASURES: dict[str, Callable[[int], Finding]] = {
     "fairness": fairness.measure,
     "dead-targets": dead_targets.measure,
     "slow-links": slow_links.measure,
+    "churn": churn.measure,
     "scale-out": scale_out.measure,
     "growth": growth.measure,
 }

@@ -20,9 +20,10 @@ from benchmarks.job import Json, Subject
 from benchmarks.meter import cpu_of
 from clsctl.devstack.backend.events import Event, lifecycle_event, reconcile_event
 from clsctl.devstack.kube_client import KubeError
-from clsctl.devstack.stack import Stack, run_on_stack
+from clsctl.devstack.stack import NAMESPACE, Stack, run_on_stack
 
 T = TypeVar("T")
+INSTANCES = f"/apis/cls.redhat.com/v1alpha1/namespaces/{NAMESPACE}/controllerinstances"
 CONCURRENCY = 16
 EVENTS_PER_REQUEST = 100
 
@@ -61,6 +62,20 @@ class World:
 
     async def publish(self, subject: Subject, what: Literal["updated", "deleted"]) -> None:
         await self._publish([lifecycle_event(self.stack.backend.subjects[subject.id], what)])
+
+    async def delete_all(self) -> None:
+        """Every cluster so far. Returns once their instances have gone."""
+
+        async def delete(subject: Subject) -> None:
+            await self.stack.backend.delete_cluster(subject.id)
+            await self.publish(subject, "deleted")
+
+        async def all_gone() -> bool:
+            return not await self.stack.kube.list(INSTANCES)
+
+        await for_each(self.wanted, delete)
+        self.wanted = {}
+        await until(all_gone, "the cleanup")
 
     async def publish_reconcile(self, subjects: Sequence[Subject]) -> None:
         stored = self.stack.backend.subjects

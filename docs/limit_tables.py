@@ -93,6 +93,10 @@ LIMITS = {
             "Work. A step is about one action, call or loop turn",
             f"{limits.MAX_STEPS:,} steps, at {limits.CHARACTERS_PER_STEP:,} characters handled for each",
         ),
+        Limit(
+            "Work in all of a pass's templates",
+            f"{limits.MAX_PASS_STEPS:,} steps, and {limits.OUTPUT_PER_STEP} characters of output count as one",
+        ),
         Limit("Macros, includes and named templates inside each other", f"{limits.MAX_CALL_DEPTH:,}"),
         Limit("Nesting of a value", f"{limits.MAX_VALUE_DEPTH:,}"),
         Limit(

@@ -12,9 +12,9 @@ from benchmarks.contenders.flux import KUSTOMIZATIONS, Flux
 from benchmarks.contenders.us import Us, apply_config
 from benchmarks.findings import Finding, Score, phase_table
 from benchmarks.job import Json
-from benchmarks.measures.slow_links import INSTANCES, ROUND_TRIP
+from benchmarks.measures.slow_links import ROUND_TRIP
 from benchmarks.meter import Meter, Phase, peak_mib
-from benchmarks.world import World, for_each, in_fresh_world
+from benchmarks.world import INSTANCES, World, for_each, in_fresh_world
 
 OBJECTS = 30
 FLUX_CONCURRENT = 20

@@ -9,14 +9,12 @@ from benchmarks import addon, job
 from benchmarks.checking import BenchmarkError
 from benchmarks.contenders.us import Us, apply_config
 from benchmarks.findings import Finding, Score
-from benchmarks.world import World, in_fresh_world, until
+from benchmarks.world import World, in_fresh_world
 from clsctl.devstack.install import ensure_tools
-from clsctl.devstack.stack import NAMESPACE
 
 OBJECTS, ROUND_TRIP = 100, 0.05
 LONG_ROUND_TRIP = 0.2
 SAMPLES = 5
-INSTANCES = f"/apis/cls.redhat.com/v1alpha1/namespaces/{NAMESPACE}/controllerinstances"
 
 
 @dataclass
@@ -96,18 +94,8 @@ async def _kubectl(world: World, namespace: str, kubeconfig: str) -> Seconds:
 
 
 async def _settle_and_delete(us: Us, count: int) -> tuple[float, float]:
-    world, kube = us.world, us.stack.kube
-
-    async def delete(subject: job.Subject) -> None:
-        await world.stack.backend.delete_cluster(subject.id)
-        await world.publish(subject, "deleted")
-
-    async def no_instance() -> bool:
-        return not await kube.list(INSTANCES)
-
-    for earlier in list(world.wanted):
-        await delete(earlier)
-    await until(no_instance, "the earlier clusters' cleanup")
+    world = us.world
+    await world.delete_all()
     await apply_config(us.stack, **addon.config_fields(count))
     await us.no_open_run("Rollout")
     [subject] = job.subjects("farther", 1)
@@ -115,7 +103,7 @@ async def _settle_and_delete(us: Us, count: int) -> tuple[float, float]:
     settled = await us.event_to_report_ms(subject) / 1000
     await addon.check_live(world, count, "v1", subject.name)
     began = time.monotonic()
-    await delete(subject)
-    ended = await until(no_instance, "the cleanup")
+    await world.delete_all()
+    ended = time.monotonic()
     await addon.check_live(world, 0, "v1", subject.name)
     return settled, ended - began

@@ -46,6 +46,8 @@ class Scope:
     """With it, whatever in a result comes from a secret is marked as such."""
     not_found: Mapping[KeyPath, str] = field(default_factory=dict)
     """The objects that were looked up and do not exist, such as `Secret team/db`, by where each would be."""
+    count_work: Callable[[object, float], None] = lambda template, steps: None
+    """Told the steps that a template has taken. It raises `TextError` if all of a pass's come to too many."""
 
 
 @dataclass(frozen=True)

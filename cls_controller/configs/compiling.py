@@ -30,7 +30,7 @@ from cls_controller.rules import CompiledRule, Path, compile_rule
 from cls_controller.templates import engine, limits, looks_like_go
 
 MAX_TOKENS = 100_000
-"""In all of a config's templates and rules. Compiling runs on the worker's event loop."""
+"""In all of a config's templates and rules. Compiling runs in a thread, but shares the interpreter with every pass."""
 TOKENS_EACH = 10
 """What a template or a rule costs beside its own tokens."""
 

@@ -23,6 +23,7 @@ from cls_controller.objects.secrets import Scrubber, decoded
 from cls_controller.objects.spellings import spellings_of
 from cls_controller.rules import CompiledRule, Unmet, unmet_rules
 from cls_controller.templates import read_yaml
+from cls_controller.templates.limits import PassBudget
 from cls_controller.templates.secret_values import UNKNOWN_ORIGIN, origins_of, plain, secret, secrets_in, united
 
 LiveObjects = Mapping[str, Sequence[Json]]
@@ -58,6 +59,7 @@ class Renderer:
         self._key = key
         self._instance = instance
         self._draws = Draws()
+        self._budget = PassBudget()
         self._requests: dict[str, Json] = {}
         self._not_found: dict[KeyPath, str] = {}
         self._given: Json = {
@@ -309,6 +311,7 @@ class Renderer:
             lambda name: self._key.seed(*self._draws.named_seed(template, name, self._instance)),
             self.scrub,
             self._not_found,
+            self._budget.count,
         )
 
     def _warn(self, label: str, warnings: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
 """Rebuilding a config's status, so that a config that has instances is never on its first revision."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ async def recover_status(runtime: Runtime, config: Config) -> None:
     if status.completed_revision and not _is_outdated(config, last_valid(edits)):
         await record(runtime, config, status, edits)
         return
-    own = _revision(runtime, config, config.spec)
+    own = await _revision(runtime, config, config.spec)
     found = await _last_status(runtime, config, config.name, last_valid(edits), own)
     if not (found.revision or status.revision) and own and own.rollout:
         found = await _of_predecessor(runtime, config, own)
@@ -49,9 +50,10 @@ def _is_outdated(config: Config, last: Edit | None) -> bool:
     return (last.revision, last.outcome) != (config.status.revision, standing(config.status)["outcome"])
 
 
-def _revision(runtime: Runtime, config: Config, spec: Json) -> Revision | None:
+async def _revision(runtime: Runtime, config: Config, spec: Json) -> Revision | None:
     with suppress(InvalidConfig):
-        return revision_of(Config(metadata=config.metadata, spec=spec), runtime.settings.cincinnati_base_url)
+        written = Config(metadata=config.metadata, spec=spec)
+        return await asyncio.to_thread(revision_of, written, runtime.settings.cincinnati_base_url)
     return None
 
 
@@ -94,7 +96,7 @@ async def _of_predecessor(runtime: Runtime, config: Config, own: Revision) -> Co
             continue
         renamed = {key: value for key, value in spec.items() if key != "name"}
         renamed |= {"name": label} if (label := dig(config.spec, "name")) else {}
-        if copy := _revision(runtime, config, renamed):
+        if copy := await _revision(runtime, config, renamed):
             completed = await _store_like(runtime, config, copy, found.completed_revision)
             if not same_edit:
                 return ConfigStatus(revision=completed, completed_revision=completed)

@@ -1,5 +1,6 @@
 """Under `spec.rollout`, a revision pins the shared inputs. A change of one is then a new revision, like an edit."""
 
+import asyncio
 from dataclasses import dataclass, field, replace
 
 from cls_controller.api.config import Config, ConfigStatus
@@ -41,7 +42,7 @@ async def accept(runtime: Runtime, config: Config) -> Accepted:
     """Judge the config's spec together with its shared inputs. This only reads."""
     status, reader = config.status, InputReader(runtime)
     try:
-        revision = revision_of(config, runtime.settings.cincinnati_base_url)
+        revision = await asyncio.to_thread(revision_of, config, runtime.settings.cincinnati_base_url)
         accepted = await _with_inputs(runtime, reader, status, revision)
     except InvalidConfig as error:
         accepted = replace(await _on_last_valid_spec(runtime, reader, status), error=error)
@@ -91,7 +92,8 @@ async def _with_inputs(runtime: Runtime, reader: InputReader, status: ConfigStat
         return Accepted(status.model_copy(update={"completed_revision": completed}), revision)
 
     current = await _stored(runtime, status.revision)
-    program = current if current and spec_name(status.revision) == revision.name else compile_config(revision.spec)
+    same_spec = current if spec_name(status.revision) == revision.name else None
+    program = same_spec or await asyncio.to_thread(compile_config, revision.spec)
     shares = may_share(program)
     accepted = Accepted(status.model_copy(), revision)
     if shares:

@@ -1,5 +1,6 @@
 """ControllerConfigs, and the immutable revisions of their specs."""
 
+import asyncio
 import math
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -133,7 +134,8 @@ class Revisions:
 
     async def _compile(self, name: str) -> Program:
         data = await self._data(name)
-        return replace(compile_config(data["spec"]), pins=Pins.model_validate(data.get("inputs", {})))
+        program = await asyncio.to_thread(compile_config, data["spec"])
+        return replace(program, pins=Pins.model_validate(data.get("inputs", {})))
 
     async def migrate(self, instance: Instance, otherwise: str) -> None:
         """Bring a format 1 instance up to date, in memory. `otherwise` serves if its own revision is gone."""

@@ -15,6 +15,10 @@ CHARACTERS_PER_TOKEN = 256
 MAX_STEPS = 200_000
 """Work in one rendering. A step is about one action, call or turn of a loop."""
 CHARACTERS_PER_STEP = 128
+MAX_PASS_STEPS = 1_000_000
+"""Work in all of a pass's templates together."""
+OUTPUT_PER_STEP = 16
+"""Characters of output that count as a step towards that total, since they are read as YAML."""
 ITEM_SIZE = 64
 """What an item of a list or map counts as, in characters."""
 MAX_CALL_DEPTH = 50
@@ -57,6 +61,22 @@ def check_value_depth(depth: int) -> None:
         raise TextError(f"a value nests beyond the limit of {MAX_VALUE_DEPTH} levels", fix="flatten it")
 
 
+class PassBudget:
+    """A template counts once however often it is rendered, since that depends on which workers share a pass."""
+
+    def __init__(self) -> None:
+        self._steps: dict[object, float] = {}
+        self._total: float = 0
+
+    def count(self, template: object, steps: float) -> None:
+        if (more := steps - self._steps.get(template, 0)) > 0:
+            self._steps[template] = steps
+            self._total += more
+        if self._total > MAX_PASS_STEPS:
+            problem = f"the config's templates together exceed the limit of {MAX_PASS_STEPS:,} steps"
+            raise TextError(problem, fix="split the config, or compute what repeats once in vars")
+
+
 class Budget:
     """What is left for one rendering."""
 
@@ -76,6 +96,10 @@ class Budget:
         """Call this before building the text, wherever its size can be foreseen."""
         check_text_size(size)
         self.spend(size / CHARACTERS_PER_STEP)
+
+    @property
+    def spent(self) -> float:
+        return MAX_STEPS - self._steps
 
     def enter(self) -> None:
         self._depth += 1

@@ -88,12 +88,19 @@ class CompiledTemplate(ABC):
     def output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:
         """The chunks of output, in order and within the size limit."""
 
-    def text(self, scope: Scope) -> Rendered[str]:
+    def _counted_output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:
+        # Once the pass is over its limit, nothing more is rendered.
+        scope.count_work(self, 0)
         output, rendering = self.output(scope)
+        scope.count_work(self, rendering.budget.spent + sum(map(len, output)) / limits.OUTPUT_PER_STEP)
+        return output, rendering
+
+    def text(self, scope: Scope) -> Rendered[str]:
+        output, rendering = self._counted_output(scope)
         return Rendered(well_formed("".join(["", *map(rendering.trace.shown, output)])), tuple(rendering.warnings))
 
     def parts(self, scope: Scope) -> Rendered[list[tuple[str, bool]]]:
-        output, rendering = self.output(scope)
+        output, rendering = self._counted_output(scope)
         pieces = [piece for chunk in output for piece in pieces_of(chunk)]
         parts = [
             (rendering.trace.through(well_formed(each.text), each.text), isinstance(each, Data)) for each in pieces
@@ -101,6 +108,6 @@ class CompiledTemplate(ABC):
         return Rendered(parts, tuple(rendering.warnings))
 
     def documents(self, scope: Scope) -> Rendered[list[Any]]:
-        output, rendering = self.output(scope)
+        output, rendering = self._counted_output(scope)
         documents = read_documents(output, rendering.trace, infer_types=self.infers_types)
         return Rendered(documents, tuple(rendering.warnings))
