@@ -125,3 +125,6 @@ class Reason(StrEnum):
     YTT_KILLED = "YttKilled"
     YTT_LIMIT_EXCEEDED = "YttLimitExceeded"
     YTT_UNAVAILABLE = "YttUnavailable"
+
+
+UNREACHABLE = (Reason.API_CLIENT_UNAVAILABLE, Reason.MAESTRO_UNAVAILABLE, Reason.TARGET_TIMEOUT)

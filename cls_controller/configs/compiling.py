@@ -10,7 +10,6 @@ from cls_controller.api.config import DEFAULT_INTERVAL, ConfigSpec, Resource
 from cls_controller.api.errors import MAX_PROBLEMS, ConfigProblem, FieldPath, InvalidConfig, TextError
 from cls_controller.api.json_text import texts_in
 from cls_controller.api.lookup_specs import Lookup
-from cls_controller.api.rollout_spec import RolloutSpec
 from cls_controller.api.target_specs import HOME
 from cls_controller.api.templating import EngineName, Template
 from cls_controller.api.written import Rule, Written, parse_duration
@@ -71,13 +70,9 @@ class _Compiler:
         self._unique("resources", [each.name for each in spec.resources])
         self._unique("statusConditions", [each.name for each in spec.status_conditions])
         self._unique("lookups", [each.name for each in spec.lookups])
-        self._count(
-            sum(
-                len(rule.expression or rule.field)
-                for wave in (spec.rollout or RolloutSpec()).waves
-                for rule in wave.when
-            )
-        )
+        for wave in spec.rollout.waves if spec.rollout else ():
+            for rule in wave.when:
+                self._count(len(rule.expression or rule.field))
         self.problems += wave_problems(spec.rollout)
         for name in {"", HOME} & spec.targets.keys():
             self._refuse(("targets", name), "this name is built in", "choose another")

@@ -10,7 +10,7 @@ import structlog
 from cls_controller.api.digests import InstallationKey
 from cls_controller.api.errors import ControllerError, Interruption, TransientError
 from cls_controller.api.inventory import ObjectKey, Receipt
-from cls_controller.api.reasons import Reason
+from cls_controller.api.reasons import UNREACHABLE, Reason
 from cls_controller.api.refs import SubjectRef
 from cls_controller.api.settings import Settings
 from cls_controller.api.targets import (
@@ -34,7 +34,6 @@ log = structlog.get_logger()
 REST_SECONDS = 3
 OBJECTS_PER_TIMEOUT = 10
 """A large unit gets more time, or a distant cluster could never take it."""
-UNREACHABLE = (Reason.API_CLIENT_UNAVAILABLE, Reason.MAESTRO_UNAVAILABLE, Reason.TARGET_TIMEOUT)
 
 
 class Guarded:

@@ -20,9 +20,11 @@ from cls_controller.reconcile.deletion.evidence import sweep_id
 from cls_controller.reconcile.memo import Memo
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.configs import Configs, Revisions
+from cls_controller.store.drawn import DrawnSecrets
 from cls_controller.store.histories import Histories
 from cls_controller.store.instances import Instances
 from cls_controller.store.key import SECRET_NAME, KeyStore
+from cls_controller.store.teardowns import Teardowns
 from cls_controller.subjects.backend.kinds import Clusters
 from cls_controller.subjects.kubernetes.kind import KubernetesSubjects
 from cls_controller.subjects.kubernetes.shapes import finalizer_of
@@ -91,6 +93,8 @@ class Model:
             subjects={"kubernetes": KubernetesSubjects(server), "cluster": Clusters(self.backend, settings)},
             targets=TargetPool(KubernetesTarget(server), settings),
             lookups={"kubernetes": KubernetesLookups()},
+            teardowns=Teardowns(server, HOME),
+            drawn=DrawnSecrets(server, HOME),
             memo=Memo(settings.memo_size),
         )
 

@@ -183,6 +183,8 @@ class Model:
                 )
             },
             lookups={},
+            teardowns=SimpleNamespace(get=self._gives(lambda: None)),
+            drawn=None,
         )
 
     @staticmethod

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
 from cls_controller.api.instance import Awaited, Ending, Instance
 from cls_controller.api.inventory import Entry, ObjectKey, Tracked, is_provisional
-from cls_controller.api.reasons import Reason
+from cls_controller.api.reasons import UNREACHABLE, Reason
 from cls_controller.api.targets import Owner, Target
 from cls_controller.objects import labels
 from cls_controller.objects.fields import TERMINATING
@@ -21,7 +21,6 @@ from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.reconcile.deletion.operators import await_finalizers, finalized_settings, may_hold_operator
 from cls_controller.reconcile.record import Record
-from cls_controller.targets.guard import UNREACHABLE
 
 _KEPT = {labels.ORIGIN: "found"}
 _TARGET_MAY_BE_GONE = (
