@@ -67,4 +67,6 @@ class Drawn(Model):
     secrets: list[str] = Field(default=[], repr=False)
     expires: datetime | None = None
     """When the first of its certificates does."""
+    borrowed: bool = False
+    """Values were read from another instance's objects. They are ours only once those are."""
     resource_version: str = Field(default="", exclude=True)

@@ -41,6 +41,8 @@ class KeptTeardown(Frozen):
     """A digest of the documents that their targets last accepted in a dry run."""
     over: bool = False
     """It has run, or will not."""
+    recovered: bool = False
+    """The instance was lost, so all that has a part counts as installed."""
 
 
 class Part(Frozen):

@@ -95,6 +95,13 @@ class DryTeardowns:
             if before.get(key) != after.get(key)
         ]
 
+    def unquoted(self, change: Change, rendered: Collection[str]) -> Change:
+        """A document that runs as it was kept may hold secrets, which only rendering it would have taught."""
+        kept = (each for part in self._before.parts if part.resource not in rendered for each in part.documents)
+        if change.after and any((each["kind"], each["metadata"]["name"]) == change.key[1::2] for each in kept):
+            return replace(change, before=None, after=None, note="as kept for the teardown")
+        return change
+
 
 def _documents_of(plan: Plan) -> dict[ObjectKey, Json]:
     return {locate(each, part.documents, part.namespace).key: each for part in plan.parts for each in part.documents}

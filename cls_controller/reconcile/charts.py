@@ -10,13 +10,15 @@ from cls_controller.api.digests import digest
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption, NotYet, PermanentError
 from cls_controller.api.targets import Capabilities, Query
-from cls_controller.configs.program import LookupProgram, ResourceProgram
+from cls_controller.configs.program import LookupProgram, Program, ResourceProgram
 from cls_controller.configs.rendering import LiveObjects
 from cls_controller.objects.drawn.fields import overlaid, varying_fields
 from cls_controller.objects.drawn.holding import STAND_IN, as_live, hold, with_stand_ins
 from cls_controller.objects.kinds import apis_defined_by, locate
+from cls_controller.objects.labels import INSTANCE, labels_of, other_owner
 from cls_controller.objects.manifests import as_manifests
 from cls_controller.reconcile.context import Context
+from cls_controller.reconcile.record import Record
 from cls_controller.templates import read_yaml
 
 Ask = Callable[[Json], Awaitable[Json]]
@@ -76,6 +78,13 @@ async def store_drawn(context: Context, resource: ResourceProgram) -> None:
     del context.drawn[resource.name]
 
 
+def recover_drawn(record: Record, program: Program) -> None:
+    """The Secrets outlive a record that was lost. Unless the subject is deleted, a successor may be using them."""
+    if record.status.ending in ("deleted", "orphaned"):
+        names = (_own_secret_name(record, each) for each in program.resources if each.spec.helm)
+        record.status.drawn_in = sorted({*record.status.drawn_in, *names})
+
+
 async def _drawn(
     context: Context,
     resource: ResourceProgram,
@@ -110,23 +119,36 @@ async def _drawn(
         raise Interruption("the chart changed during the pass")
     fresh = overlaid(documents, dict(enumerate(own["documents"])))
     fields = varying_fields(fresh, documents)
-    if stored:
-        kept = stored.fields
-    else:
-        bodies = await _live(context, address, documents, {each.index for each in fields}, request["namespace"])
-        kept = as_live(fields, bodies)
-    drawn = hold(fresh, fields, kept, request.get("values", {}))
+    in_use = stored is not None and _is_applied(context, resource, stored)
+    kept = stored.fields if stored and (in_use or not stored.borrowed) else {}
+    # An edit may lead to objects that Helm has installed, as when it corrects the namespace. Their passwords stay.
+    open_ = [each for each in fields if not (in_use and each.key in kept)]
+    bodies = await _live(context, address, documents, {each.index for each in open_}, request["namespace"])
+    if kept:
+        bodies = {index: body for index, body in bodies.items() if INSTANCE not in labels_of(body)}
+    drawn = hold(fresh, fields, kept | as_live(open_, bodies), request.get("values", {}))
+    drawn.borrowed = any(other_owner(body, context.owner) for body in bodies.values())
     drawn.documents = {index: documents[index] for index in varying} | drawn.documents
     drawn.input, drawn.resource_version = answer["input"], stored.resource_version if stored else ""
     context.drawn[resource.name] = (name, drawn, True)
     return drawn
 
 
+def _is_applied(context: Context, resource: ResourceProgram, drawn: Drawn) -> bool:
+    holders = {(each["kind"], each["metadata"]["name"]) for each in drawn.documents.values()}
+    objects = (each for entry in context.record.inventory.of(resource.name) for each in entry.receipt.objects)
+    return any(each.applied and (each.kind, each.name) in holders for each in objects)
+
+
 def _secret_name(context: Context, resource: ResourceProgram, address: Json, request: Json) -> str:
     """As with `randomString`, a renamed resource or config keeps its first name here."""
     if resource.management.ownership == "shared":
         return f"cls-drawn-{digest([address, request['namespace'], request['releaseName']], 20)}"
-    ancestor = (context.status.draws or Draws()).ancestor(resource.name, context.record.ref.path)
+    return _own_secret_name(context.record, resource)
+
+
+def _own_secret_name(record: Record, resource: ResourceProgram) -> str:
+    ancestor = (record.status.draws or Draws()).ancestor(resource.name, record.ref.path)
     return f"cls-drawn-{digest([ancestor.instance, ancestor.resource], 20)}"
 
 

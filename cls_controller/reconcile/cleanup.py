@@ -13,6 +13,7 @@ from cls_controller.api.subjects import Missing
 from cls_controller.api.targets import Owner
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.outcomes.phases import outcome_of, shorten
+from cls_controller.reconcile.charts import recover_drawn
 from cls_controller.reconcile.deletion.dead_targets import forget_dead_targets, is_dead
 from cls_controller.reconcile.deletion.gate import Cause
 from cls_controller.reconcile.deletion.pruning import blocked_by, remove
@@ -21,7 +22,7 @@ from cls_controller.reconcile.reads import PassReads
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runs.teardown import recover_teardown, tear_down
 from cls_controller.reconcile.runtime import World
-from cls_controller.reconcile.succession.places import guessed_places
+from cls_controller.reconcile.succession.places import guessed_places, places_of_chart
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed, stamped
 
 # Cleanup needs no installation key, so a lost key cannot keep a deleted cluster's objects alive.
@@ -78,9 +79,11 @@ async def _consult_config(record: Record, revision: str) -> None:
     """Take the config's current prune policies, and search for objects that exist but were never recorded."""
     program = await record.runtime.revisions.program(revision)
     record.inventory.follow_policies({resource.name: resource.management for resource in program.resources})
+    retained = [each.name for each in program.resources if each.management.ownership == "retained"]
     may_be_lost = await _may_be_lost(record)
     if may_be_lost:
         await recover_teardown(record)
+        recover_drawn(record, program)
     for resource in program.resources if may_be_lost or not record.spec.locator else ():
         address = program.fixed_address(resource, record.ref.namespace)
         # Search a remote target only if no whole pass has: it may no longer be reachable.
@@ -89,6 +92,9 @@ async def _consult_config(record: Record, revision: str) -> None:
         ):
             target = await record.runtime.targets.get(address)
             kinds = guessed_places(record, resource.spec.template or "")
+            # Nothing on an object tells that it is retained, so a wide search may only protect if any is.
+            if may_be_lost and not resource.spec.template and (resource.name in retained or not retained):
+                kinds = places_of_chart(record)
             place = Entry(target=address, receipt=Receipt(cluster=await target.identity()))
             found = await made_by_original(record, target, kinds)
             found += [each for each, _ in await stamped(record, target, kinds)] if may_be_lost else []

@@ -49,16 +49,17 @@ class Record:
 
     async def end(self) -> None:
         """Delete the instance. Its last phase is stored first, or the starter would restore it as lost."""
+        if drawn := self.runtime.drawn:
+            for name in self.status.drawn_in:
+                await drawn.delete(name)
+        kept = self.status.teardown
         if self.instance.stored:
-            if drawn := self.runtime.drawn:
-                for name in self.status.drawn_in:
-                    await drawn.delete(name)
             self.status.phase = Phase.DELETED
-            if kept := self.status.teardown:
-                self.status.teardown = kept.model_copy(update={"over": True})
+            self.status.teardown = kept and kept.model_copy(update={"over": True})
             await self.save()
-            if kept:
-                await self.runtime.teardowns.delete(kept.secret)
+        if kept:
+            await self.runtime.teardowns.delete(kept.secret)
+        if self.instance.stored:
             await self.runtime.instances.delete(self.instance)
 
     async def save_outcome(self, outcome: Outcome, detail: str) -> None:

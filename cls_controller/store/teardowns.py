@@ -60,8 +60,10 @@ class Teardowns:
             raise TransientError(problem, fix=error.fix, reason=error.reason) from None
 
     async def delete(self, name: str) -> None:
-        with ignoring(absent=name):
-            await self._client.request("DELETE", self._path(name))
+        # Whoever can edit an instance can put any name on it.
+        if dig(await self._read(name), "type") == TYPE:
+            with ignoring(absent=name):
+                await self._client.request("DELETE", self._path(name))
 
     async def _read(self, name: str) -> Json | None:
         return await self._client.get(self._path(name), name)

@@ -10,11 +10,16 @@ import pytest
 from cryptography import x509
 
 from cls_controller.lookups.helm.lookup import HelmLookups
+from cls_controller.lookups.helm.program import Helm
 from cls_controller.lookups.sources.shared import Sources
 from cls_controller.objects.drawn.fields import overlaid, varying_fields
 from cls_controller.objects.drawn.holding import hold
 from cls_controller.preview.diffing import diff_fleet
-from tests.helm.charts import chart_files
+from cls_controller.templates import write_yaml
+from tests.helm.charts import SETTINGS, chart_files
+from tests.objects.helpers import managed, manifest
+from tests.support.world import resource
+from tests.teardown.kit import Story, hook
 
 SECRET = """\
 {{- $password := randAlphaNum 20 }}
@@ -139,6 +144,68 @@ async def test_instances_with_the_same_values_draw_their_own_and_keep_what_helm_
     assert passwords[0] != passwords[1] and passwords[2] == "from-helm-install"
 
 
+@pytest.mark.parametrize(
+    ("mistake", "phase"), [({"namespace": "absent"}, "Progressing"), ({"releaseName": "a"}, "Ready")]
+)
+async def test_what_helm_installed_is_kept_though_the_first_try_missed_it(world, engine, repository, mistake, phase):
+    repository.publish(chart_files({"secret.yaml": SECRET}))
+    metadata = {"name": "alpha", "namespace": world.namespace}
+    body = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"password": "from-helm"}}
+    await world.kube.create(body)
+    await engine.configure(repository.resource(**mistake))
+    await engine.settle(cluster := await world.backend.create_cluster("alpha", {}), phase)
+    await engine.configure(repository.resource())
+    await engine.settle(cluster)
+    assert await secret(world) == {"password": "from-helm", "url": "db://app:from-helm@one/main"}
+
+
+async def test_instances_whose_names_once_clashed_share_no_password(world, engine, repository):
+    repository.publish(chart_files({"secret.yaml": SECRET}))
+    clusters = [await world.backend.create_cluster(name, {}) for name in ("alpha", "beta")]
+    await engine.configure(repository.resource(releaseName="alpha"))
+    assert [(await engine.run_pass(each)).outcome.phase == "Ready" for each in clusters] == [True, False]
+    await engine.configure(repository.resource())
+    await engine.settle(clusters[1])
+    assert (await secret(world, "beta"))["password"] != (await secret(world))["password"]
+
+
+async def test_date_holds_still_on_a_worker_that_renders_later(world, engine, repository, monkeypatch):
+    repository.publish(chart_files({"a.yaml": SETTINGS + '  day: {{ now | date "2006" }}-first-day\n'}))
+    await engine.configure(repository.resource())
+    await engine.settle(cluster := await world.backend.create_cluster("alpha", {}))
+    restart(engine)
+    run = Helm.run
+    monkeypatch.setattr(Helm, "run", lambda *arguments: run(*arguments).replace("first-day", "next-day"))
+    engine.writes.clear()
+    await engine.settle(cluster, reread=True)
+    assert engine.writes == []
+
+
+async def test_lost_instance_runs_its_charts_delete_hooks_and_leaves_nothing(world, engine, repository, node):
+    kept = SETTINGS.replace("-settings}", "-kept, annotations: {helm.sh/resource-policy: keep}}")
+    files = {"secret.yaml": SECRET, "kept.yaml": kept, "hook.yaml": write_yaml([hook("pre-delete", "drain")])}
+    repository.publish(chart_files(files))
+    story = Story(engine)
+    await engine.configure(repository.resource())
+    await engine.settle(cluster := await world.backend.create_cluster("alpha", {}))
+    await world.kube.delete(world.path("controllerinstances", world.ref(cluster).name))
+    story.take()
+    await engine.delete(cluster)
+    assert story.take() == "+drain -drain -alpha"
+    assert await world.names("secrets", "") == ["cls-controller-key"]
+    assert await world.get("configmaps", "alpha-kept")
+
+
+async def test_lost_instance_leaves_a_retained_charts_secret(world, engine, repository):
+    repository.publish(chart_files({"secret.yaml": SECRET}))
+    retained = repository.resource() | managed(ownership="retained")
+    await engine.configure(resource("login", manifest("Secret", "login")), retained)
+    await engine.settle(cluster := await world.backend.create_cluster("alpha", {}))
+    await world.kube.delete(world.path("controllerinstances", world.ref(cluster).name))
+    await engine.delete(cluster)
+    assert await world.get("secrets", "alpha")
+
+
 async def test_certificates_are_kept_or_drawn_together(world, engine, repository):
     async def authority(servers, clients):
         await engine.configure(repository.resource(values=json.dumps({"servers": servers, "clients": clients})))
@@ -193,6 +260,15 @@ def test_value_that_is_given_wins_and_the_draw_returns_after_it():
         lambda values: {"a": values.get("a") or random.randbytes(8).hex()}, {}, {"a": "mine"}, {}
     )
     assert (given, again) == ({"a": "mine"}, first)
+
+
+def test_draw_stays_secret_when_a_given_value_replaces_it():
+    one, other = (
+        [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": word}}]
+        for word in ("firstdraw", "seconddraw")
+    )
+    kept = hold(one, varying_fields(one, other), {}, {}).fields
+    assert hold(one, [], kept, {"a": "mine"}).secrets == ["firstdraw"]
 
 
 def test_hash_follows_the_password_that_is_given():

@@ -227,3 +227,25 @@ def test_faulty_request_is_refused_before_any_subject_is_seen(chart, others, wor
     helm = {"chart": {"repository": "oci://charts.test", "name": "a", "version": "1.0.0", **chart}, **others}
     with pytest.raises(InvalidConfig, match=words):
         compile_config({"name": "a", "resources": [{"name": "a", "helm": helm}]})
+
+
+async def test_host_behind_a_redirect_cannot_name_a_token_service():
+    registry, mirror, seen = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}", []
+
+    async def serve(request):
+        if request.host == registry:
+            raise web.HTTPTemporaryRedirect(f"http://{mirror}/moved")
+        seen.append(request.headers.get("Authorization"))
+        raise web.HTTPUnauthorized(headers={"WWW-Authenticate": f'Bearer realm="http://{mirror}/token"'})
+
+    def application():
+        made = web.Application()
+        made.router.add_get("/{path:.*}", serve)
+        return made
+
+    async with listening(application(), registry, "the registry"), listening(application(), mirror, "its mirror"):
+        with pytest.raises(ControllerError):
+            await download_chart(
+                {"repository": f"oci://{registry}", "name": "a", "version": "1"}, Access(LOGIN), LIMITS
+            )
+    assert seen == [None]

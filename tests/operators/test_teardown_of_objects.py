@@ -3,6 +3,7 @@
 import pytest
 
 from tests.operators.support import at
+from tests.preview.helpers import preview_of
 from tests.support.world import config_map
 from tests.teardown.kit import Story, at_deletion, kept_secrets
 
@@ -20,6 +21,36 @@ async def test_it_runs_unless_the_deletion_orphans(world, engine, node, trigger,
     await engine.runtime.home.request("DELETE", await world.kube.path_of(book), {"propagationPolicy": cascade})
     story.take()
     await engine.settle(book, "Deleted")
+    assert (story.take(), await kept_secrets(world)) == (expected, [])
+
+
+async def test_it_runs_once_when_the_subjects_labels_leave_the_selector(world, engine, node, trigger, book):
+    story = Story(engine)
+    await world.edit(book, metadata={"labels": {"tier": "gold"}})
+    await engine.configure(*RESOURCES, trigger={**trigger, "selector": {"matchLabels": {"tier": "gold"}}})
+    await engine.settle(book, **at(book))
+    edit = {**trigger, "selector": {"matchLabels": {"tier": "other"}}}
+    [job] = [
+        each for each in (await preview_of(engine, *RESOURCES, trigger=edit)).differences if each.action == "create"
+    ]
+    assert (job.manifest, job.note) == (None, "as kept for the teardown")
+
+    await world.edit(book, metadata={"labels": {"tier": None}})
+    story.take()
+    for _ in range(2):
+        await engine.settle(book, "Deleted", **at(book))
+    assert (story.take(), await kept_secrets(world)) == ("+deregister -deregister -settings", [])
+
+
+@pytest.mark.parametrize(("cascade", "expected"), [("Background", "+deregister -deregister"), ("Orphan", "")])
+async def test_lost_instance_runs_it_though_no_object_is_found(world, engine, node, trigger, book, cascade, expected):
+    story = Story(engine)
+    await engine.configure(at_deletion(), trigger=trigger)
+    await engine.settle(book, **at(book))
+    await world.kube.delete(world.path("controllerinstances", world.ref(book).name))
+    await engine.runtime.home.request("DELETE", await world.kube.path_of(book), {"propagationPolicy": cascade})
+    story.take()
+    await engine.settle(book, "Deleted", **at(book))
     assert (story.take(), await kept_secrets(world)) == (expected, [])
 
 

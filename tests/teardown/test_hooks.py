@@ -120,6 +120,17 @@ async def test_pruning_a_chart_runs_its_delete_hooks_after_approval_and_keeps_wh
     assert await kept_secrets(world) == []
 
 
+async def test_diff_quotes_no_secret_of_the_hooks_that_a_removal_would_run(world, engine, cluster):
+    login = manifest("ConfigMap", "login", data={"word": "{{ randomString(24) }}"})
+    await engine.configure(chart(SETTINGS, hook("pre-delete", login)))
+    await engine.settle(cluster)
+    [part] = (await engine.runtime.teardowns.get(*await kept_secrets(world))).parts
+
+    preview = await preview_of(engine, config_map(when=[{"expression": "false"}]))
+    assert ("create", "ConfigMap", "login") in actions(preview)
+    assert part.documents[0]["data"]["word"] not in preview.model_dump_json()
+
+
 @pytest.mark.parametrize("beside", [[], [job_manifest("ordinary")]], ids=["alone", "beside an ordinary Job"])
 async def test_hooks_that_were_applied_as_ordinary_objects_stay_and_do_not_run_again(
     world, engine, cluster, monkeypatch, beside

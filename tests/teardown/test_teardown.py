@@ -142,6 +142,12 @@ async def test_renamed_config_runs_it_once(world, engine, cluster):
     assert story.take().count("+deregister") == 1
 
 
+async def test_only_a_teardowns_secret_is_deleted_in_its_name(world, engine):
+    await world.kube.create(manifest("Secret", "other", metadata={"namespace": world.namespace}))
+    await engine.runtime.teardowns.delete("other")
+    assert await world.get("secrets", "other")
+
+
 async def test_mistakes_show_while_the_subject_lives(world, engine, cluster):
     await engine.configure(BASE, at_deletion(image="{{ cluster.nothing }}"))
     await engine.settle(cluster, "Failed", "TemplateRenderFailed")

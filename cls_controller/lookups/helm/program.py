@@ -1,5 +1,7 @@
 """Running `helm template` in the sandbox. Every call blocks."""
 
+import json
+import re
 import time
 from pathlib import Path, PurePosixPath
 
@@ -23,6 +25,7 @@ from cls_controller.templates.secret_values import holds_secret
 RUNS = Counter("cls_helm_runs", "Runs of the helm program.")
 _FOLDER = PurePosixPath("chart")
 _TESTS = {"test", "test-success", "test-failure"}
+_CHECKSUM = re.compile(r"[0-9a-f]{40,}")
 _ENDLESS = ("a template of the chart calls itself without end", "correct the chart", Reason.HELM_LIMIT_EXCEEDED)
 _FAILURES = {
     "values don't meet the specifications of the schema": (
@@ -56,7 +59,7 @@ class Helm(Sandbox):
     tool = Tool("helm", "install Helm 4", Reason.HELM_UNAVAILABLE, Reason.HELM_KILLED, Reason.HELM_LIMIT_EXCEEDED)
 
     def answer(self, chart: Chart, request: Json) -> Json:
-        """The `documents`, and by position the `others`: those that a second run renders differently, unless `anew`."""
+        """The `documents`, and by position the `others`: those that a later run may render differently."""
         values = request.get("values") or {}
         has_secrets = holds_secret(values)
         # Their words are no secret, and the chart's files do not have them.
@@ -71,9 +74,10 @@ class Helm(Sandbox):
             problem = "the chart renders other objects each time"
             raise PermanentError(problem, fix="give what it chooses at random in `values`", reason=Reason.INVALID_CHART)
         second = overlaid(documents, dict(enumerate(second)))
+        dated = _dated(documents) if chart.reads_clock else set()
         return {
             "documents": documents,
-            "others": {str(index): each for index, each in enumerate(second) if each != documents[index]},
+            "others": {str(at): each for at, each in enumerate(second) if each != documents[at] or at in dated},
             "warnings": chart.warnings,
             "derived": derived_texts(output, chart.files, given) if has_secrets else [],
         }
@@ -116,6 +120,14 @@ class Helm(Sandbox):
         return PermanentError(
             problem, fix=fix, reason=reason, detail="" if (problem, fix, reason) == _ENDLESS else detail
         )
+
+
+def _dated(documents: list[Json]) -> set[int]:
+    """Those that may print the day or the minute, which two runs share, and those that may hold a checksum of them."""
+    texts = {index: json.dumps(each) for index, each in enumerate(documents) if kind_of(each) != CRD}
+    today = re.compile(time.strftime("%Y|%y%m%d", time.gmtime()))
+    dated = {index for index, text in texts.items() if today.search(_CHECKSUM.sub("", text))}
+    return dated and dated | {index for index, text in texts.items() if _CHECKSUM.search(text)}
 
 
 def _documents(output: str) -> list[Json]:

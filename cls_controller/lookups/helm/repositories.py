@@ -31,6 +31,8 @@ class _Answer(NamedTuple):
     status: int
     headers: httpx.Headers
     body: bytes
+    url: httpx.URL
+    """Where the redirects have ended."""
 
     def json(self) -> Any:
         try:
@@ -112,7 +114,8 @@ class _Session:
     async def _ask(self, url: httpx.URL, login: str) -> _Answer:
         """A registry tells in its refusal how to log in."""
         answer = await self._get(url, self._token, _MANIFEST)
-        if answer.status != 401:
+        # A host that it redirects to must not be able to ask for the password.
+        if answer.status != 401 or answer.url.netloc != url.netloc:
             return answer
         scheme, _, rest = answer.headers.get("WWW-Authenticate", "").partition(" ")
         asked = dict(re.findall(r'(\w+)="([^"]*)"', rest))
@@ -139,7 +142,7 @@ class _Session:
             if body is None:
                 raise self._limits.too_large()
             if not response.next_request:
-                return _Answer(response.status_code, response.headers, body)
+                return _Answer(response.status_code, response.headers, body, request.url)
             # httpx has removed the credentials if it leads to another host.
             request = response.next_request
             if request.url.scheme not in ("https", url.scheme):

@@ -46,12 +46,18 @@ def hold(documents: Sequence[Json], fields: Sequence[Varying], kept: Fields, val
     draws = [draw for each in others for draw in held[each.key].parts[1::2]]
     names = " ".join(each["metadata"]["name"] for each in changed.values())
     unused = [(key, each.model_copy(update={"active": False})) for key, each in kept.items() if key not in held]
+    # The live objects may still hold a password that this input replaces.
+    former = [draw for key, each in kept.items() if key not in held and not each.basis for draw in each.parts[1::2]]
     return Drawn(
         documents=changed,
         fields=held | dict(unused[:MAX_UNUSED]),
         names=_described(fields, changed),
         secrets=sorted(
-            {each for each in draws if len(each) >= _TELLING and each not in names and not texts.TIME.match(each)}
+            {
+                each
+                for each in (*draws, *former)
+                if len(each) >= _TELLING and each not in names and not texts.TIME.match(each)
+            }
         ),
         expires=certificates.first_expiry(block for draw in draws for block in certificates.blocks_in(draw)),
     )

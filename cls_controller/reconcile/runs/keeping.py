@@ -77,7 +77,7 @@ class Keeper:
             self.plan = await context.runtime.teardowns.get(kept.secret)
             self.parts = {part.resource: part for part in self.plan.parts} if self.plan else {}
             # The subject is back, after a deletion that was cut short.
-            self.status.teardown = kept.model_copy(update={"over": False})
+            self.status.teardown = kept.model_copy(update={"over": False, "recovered": False})
         elif any(hooks.hooks_for(each, hooks.AT_DELETION) for each in context.rendered.values()):
             # Objects are applied differently when a teardown follows, and those of earlier resources must know.
             self.status.teardown = KeptTeardown(secret=secret_name(context.record.ref))

@@ -25,7 +25,8 @@ async def recover_teardown(record: Record) -> None:
     """The Secret outlives a record that was lost."""
     name = secret_name(record.ref)
     if not record.status.teardown and (plan := await record.runtime.teardowns.get(name)):
-        record.status.teardown = KeptTeardown(secret=name, resources=[part.resource for part in plan.parts])
+        resources = [part.resource for part in plan.parts]
+        record.status.teardown = KeptTeardown(secret=name, resources=resources, recovered=True)
 
 
 async def tear_down(record: Record, owner: Owner, cause: Cause, revision: str) -> None:
@@ -33,7 +34,7 @@ async def tear_down(record: Record, owner: Owner, cause: Cause, revision: str) -
     status, kept = record.status, record.status.teardown
     if not kept or kept.over:
         return
-    if not record.spec.abandon and cause.ending != "orphaned" and await _has_applied(record, owner):
+    if not record.spec.abandon and cause.ending != "orphaned" and (kept.recovered or await _has_applied(record, owner)):
         plan = await record.runtime.teardowns.get(kept.secret)
         if plan is None and kept.resources:
             problem = f"the Secret {kept.secret}, which holds the teardown, is missing or damaged"
@@ -105,8 +106,9 @@ class Teardown:
             await self._run(part, "post-delete")
 
     def _is_installed(self, part: Part) -> bool:
-        run = self.status.hooks.get(part.resource)
-        return run is not None and "pre-install" not in run.events
+        if run := self.status.hooks.get(part.resource):
+            return "pre-install" not in run.events
+        return bool(self.status.teardown and self.status.teardown.recovered)
 
     async def _ask_gate(self, parts: Sequence[Part]) -> None:
         """It needs the evidence that deleting data needs, and does not start while the brake holds any object."""

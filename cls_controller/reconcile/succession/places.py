@@ -12,6 +12,17 @@ from cls_controller.objects.recognizing import kinds_in, namespaces_in
 from cls_controller.reconcile.record import Record
 
 T = TypeVar("T")
+_IN_CHARTS = {
+    "v1": ("ConfigMap", "Secret", "Service", "ServiceAccount", "PersistentVolumeClaim"),
+    "apps/v1": ("Deployment", "StatefulSet", "DaemonSet"),
+    "batch/v1": ("Job", "CronJob"),
+    "autoscaling/v2": ("HorizontalPodAutoscaler",),
+    "policy/v1": ("PodDisruptionBudget",),
+    "networking.k8s.io/v1": ("Ingress", "IngressClass", "NetworkPolicy"),
+    "rbac.authorization.k8s.io/v1": ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"),
+    "admissionregistration.k8s.io/v1": ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"),
+    "apiregistration.k8s.io/v1": ("APIService",),
+}
 
 
 @dataclass(frozen=True)
@@ -35,11 +46,18 @@ def rendered_places(manifests: Iterable[Json], default: str) -> Kinds:
 
 
 def guessed_places(record: Record, template: str) -> Kinds:
+    return dict.fromkeys(kinds_in(template), _guess(record, namespaces_in(template)))
+
+
+def places_of_chart(record: Record) -> Kinds:
+    """A chart or a ytt source cannot be rendered without its subject, so these are the usual kinds."""
+    return dict.fromkeys(((api, kind) for api, kinds in _IN_CHARTS.items() for kind in kinds), _guess(record, ()))
+
+
+def _guess(record: Record, namespaces: Iterable[str]) -> Places:
     recorded = {tracked.namespace for _, tracked in record.inventory.objects}
     default = (record.spec.locator and record.spec.locator.namespace) or record.ref.namespace
-    return dict.fromkeys(
-        kinds_in(template), Places({default, *recorded, *namespaces_in(template)} - {""}, guessed=True)
-    )
+    return Places({default, *recorded, *namespaces} - {""}, guessed=True)
 
 
 async def wherever_allowed(ask: Callable[[str], Awaitable[T]], places: Places) -> list[T]:
