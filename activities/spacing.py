@@ -2,7 +2,7 @@
 
 from cls_controller.api.instance import Phase
 from cls_controller.api.passes import Outcome
-from cls_controller.targets.guard import UNREACHABLE
+from cls_controller.api.reasons import UNREACHABLE
 from cls_controller.wire.buckets import TokenBuckets
 
 BURST = 5

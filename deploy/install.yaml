@@ -1899,6 +1899,9 @@ spec:
                   over:
                     description: It has run, or will not.
                     type: boolean
+                  recovered:
+                    description: The instance was lost, so all that has a part counts as installed.
+                    type: boolean
                   resources:
                     description: Those that have a part in it. Empty until the Secret has been written.
                     items:

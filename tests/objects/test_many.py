@@ -108,3 +108,24 @@ async def test_apply_goes_on_where_an_error_or_a_crash_ended_it(world, engine, m
     await engine.settle(cluster)
 
     assert heard.count("PATCH") == COUNT
+
+
+async def test_objects_of_mixed_kinds_are_deleted_side_by_side(world, engine):
+    template = """
+    {% for number in range(4) %}{% for kind in ["ConfigMap", "ServiceAccount"] %}
+    ---
+    {apiVersion: v1, kind: "{{ kind }}", metadata: {name: "part-{{ number }}"}}
+    {% endfor %}{% endfor %}
+    """
+    await engine.configure(resource("mixed", template))
+    cluster = await world.backend.create_cluster("alpha")
+    await engine.settle(cluster)
+    all_under_way = asyncio.Barrier(4)
+
+    async def before(method, path):
+        if method == "DELETE":
+            await asyncio.wait_for(all_under_way.wait(), 20)
+
+    heard = overhear(engine, before)
+    await engine.delete(cluster)
+    assert heard.count("DELETE") == 4

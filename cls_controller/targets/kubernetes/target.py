@@ -220,6 +220,7 @@ class KubernetesTarget:
         await self._confirm(receipt, 0)
         gone, blocked = [], ""
         leaving = [each for each in receipt.objects if each.key in delete or each.key in release]
+        leaving.sort(key=lambda tracked: rank_of(tracked.key), reverse=True)
         for group in side_by_side(leaving, lambda tracked: tracked.key):
             remains = await self._lanes.map(lambda tracked: self._remove(owner, tracked, tracked.key in delete), group)
             for tracked, lingering in zip(group, remains, strict=True):

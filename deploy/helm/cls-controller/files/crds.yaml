@@ -1706,6 +1706,9 @@
                     over:
                       type: boolean
                       description: It has run, or will not.
+                    recovered:
+                      type: boolean
+                      description: The instance was lost, so all that has a part counts as installed.
                   required:
                   - secret
                 teardownRuns:

@@ -2140,6 +2140,10 @@ _crds: [{
 											"type":        "boolean"
 											"description": "It has run, or will not."
 										}
+										"recovered": {
+											"type":        "boolean"
+											"description": "The instance was lost, so all that has a part counts as installed."
+										}
 									}
 									"required": ["secret"]
 								}
