@@ -16,7 +16,18 @@ from benchmarks.contenders.limit import Limit
 from benchmarks.contenders.original import Original
 from benchmarks.contenders.us import Us
 from benchmarks.findings import Finding, Score, score_table
-from benchmarks.measures import addon_fleet, churn, costs, dead_targets, fairness, fleet, growth, scale_out, slow_links
+from benchmarks.measures import (
+    addon_fleet,
+    churn,
+    costs,
+    dead_targets,
+    fairness,
+    fleet,
+    growth,
+    many_targets,
+    scale_out,
+    slow_links,
+)
 from benchmarks.world import World, in_fresh_world
 from clsctl.devstack.processes import loopback_exemption
 from clsctl.devstack.pubsub import INSTALL_HINT, PubSubEmulator
@@ -27,6 +38,7 @@ OTHER_MEASURES: dict[str, Callable[[int], Finding]] = {
     "costs": costs.measure,
     "fairness": fairness.measure,
     "dead-targets": dead_targets.measure,
+    "many-targets": many_targets.measure,
     "slow-links": slow_links.measure,
     "churn": churn.measure,
     "scale-out": scale_out.measure,

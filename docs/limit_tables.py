@@ -191,15 +191,16 @@ LIMITS = {
         ),
         Limit("A client with no call or watch", _time(_default("target_idle")), "It is closed", "`TARGET_IDLE`"),
         Limit(
-            "Watches of all targets: one for each target and kind, Secret or lookup",
+            "Watches of all targets: one for each target and kind, or lookup. At most three quarters of the limit "
+            "on open files",
             f"{_default('max_watches'):,}",
-            "Timers find readiness, and sweeps find drift and rotation",
+            "The rest are logged and counted. Timers find readiness, and sweeps find drift",
             "`MAX_WATCHES`",
         ),
         Limit(
             "Namespaces in which one kind is watched, without cluster-wide rights",
             f"{following.MAX_NAMESPACES:,}",
-            "Timers find readiness, and sweeps find drift",
+            "The same",
         ),
         Limit("One event of a watch", _size(kubernetes.MAX_EVENT), "The watch lists again"),
         Limit("A server's `Retry-After`", _time(retry_after.LONGEST_SECONDS), "The request is tried again"),

@@ -22,7 +22,8 @@ from cls_controller.outcomes.commands import has_open_request
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.store.instances import parse_instance
 from cls_controller.wire.crashes import passing_over
-from starter.objects import Applied, Kind, LookedUp, ObjectWatches, Place, place_of, place_of_read
+from starter.objects import ObjectWatches
+from starter.places import Applied, Kind, LookedUp, Place, Places, place_of, place_of_read
 from starter.rate_limit import RateLimit
 from starter.subjects import SubjectWatches
 
@@ -66,11 +67,11 @@ class InstanceSource:
         self._tasks = tasks
         self._rate_limit = rate_limit
         self._known: dict[str, _Known] = {}
-        self._by_place: dict[Place, set[str]] = defaultdict(set)
+        self._places = Places()
         self._by_cluster: dict[str, set[str]] = defaultdict(set)
         self._to_check: set[str] = set()
         self._check_due = asyncio.Event()
-        self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed, self._by_place.keys())
+        self.objects = ObjectWatches(runtime, tasks, self._object_changed, self._kind_listed, self._places)
         self.subjects = SubjectWatches(
             runtime, tasks, self._subject_changed, lambda ref: self._recheck(ref.name), self._recheck_all
         )
@@ -139,10 +140,10 @@ class InstanceSource:
         self._recheck(*(name for name, known in self._known.items() if not known.cancelled))
 
     def _kind_listed(self, kind: Kind) -> None:
-        self._recheck(*(name for name, known in self._known.items() if not known.cancelled and kind in known.kinds))
+        self._recheck(*(name for name in self._places.instances_with(kind) if not self._known[name].cancelled))
 
     def _object_changed(self, place: Place) -> None:
-        for name in self._by_place.get(place, ()):
+        for name in self._places.instances_at(place):
             known = self._known[name]
             awaited = known.phase == Phase.PROGRESSING and isinstance(place[0], Applied) and known.seen[place]
             if awaited and self.objects.seen(place) != known.seen[place]:
@@ -175,8 +176,7 @@ class InstanceSource:
         if after is None:
             return
         self._known[name] = after
-        for place in after.seen:
-            self._by_place[place].add(name)
+        self._places.add(name, after.seen)
         self._by_cluster[after.cluster_id].add(name)
         # Recording a cancellation must not start the next run, but a later edit must.
         if not after.cancelled or (before and before.cancelled):
@@ -206,10 +206,7 @@ class InstanceSource:
     def _remove(self, name: str) -> _Known | None:
         if known := self._known.pop(name, None):
             self.objects.stop_using(known.kinds)
-            for place in known.seen:
-                self._by_place[place].discard(name)
-                if not self._by_place[place]:
-                    del self._by_place[place]
+            self._places.remove(name, known.seen)
             self._by_cluster[known.cluster_id].discard(name)
             if not self._by_cluster[known.cluster_id]:
                 del self._by_cluster[known.cluster_id]

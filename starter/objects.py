@@ -4,15 +4,16 @@ import asyncio
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import NamedTuple
+
+import structlog
 
 from cls_controller.api.base import Json
 from cls_controller.api.digests import InstallationKey, digest
-from cls_controller.api.errors import ControllerError
-from cls_controller.api.instance import Read
-from cls_controller.api.inventory import Entry, Tracked
+from cls_controller.api.target_specs import TargetSpec
+from cls_controller.api.targets import Target
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.kube.watch import Name, Watch
 from cls_controller.objects.fields import read_digest
@@ -20,46 +21,19 @@ from cls_controller.reconcile.runtime import Runtime
 from cls_controller.targets.remote.access import BadSecret
 from cls_controller.wire.backoff import until_done
 from cls_controller.wire.crashes import restarting
+from starter.capacity import Capacity, raise_file_limit
+from starter.places import Applied, Kind, LookedUp, Place, Places
+from starter.secret_watches import SecretWatches
 
-RECHECK_TARGET_SECONDS = 10
+log = structlog.get_logger()
 
-
-class Applied(NamedTuple):
-    """One label-selected watch for each target and kind."""
-
-    target: str
-    api_version: str = ""
-    plural: str = ""
-
-
-class LookedUp(NamedTuple):
-    """A watch of just what was asked for, so that no other Secret passes through us."""
-
-    api_version: str
-    plural: str
-    namespace: str
-    name: str
-    selector: str
-
-
-Kind = Applied | LookedUp
-Place = tuple[Kind, Name]
-
-
-def place_of(entry: Entry, tracked: Tracked) -> Place:
-    target = json.dumps(entry.target, sort_keys=True)
-    if entry.receipt.handle:
-        return Applied(target), ("", entry.receipt.handle)
-    return Applied(target, tracked.api_version, tracked.plural), (tracked.namespace, tracked.name)
-
-
-def place_of_read(read: Read) -> Place:
-    return LookedUp(read.api_version, read.plural, read.namespace, read.name, read.selector), ("", "")
+BAD_SECRET_SECONDS = 30
+"""A Secret that cannot be used is tried again this often, as a file that it names may appear."""
 
 
 class _Feed:
     def __init__(
-        self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None], places: Iterable[Place]
+        self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None], places: Places
     ) -> None:
         self._kind = kind
         self._changed = changed
@@ -69,6 +43,7 @@ class _Feed:
         self._complete: set[str] = set()
         """The namespaces that have been listed. The empty name stands for all."""
         self.last_contact = time.monotonic()
+        self.users_changed = asyncio.Event()
 
     def seen(self, name: Name) -> str | None:
         return self._digests.get(name, "" if self._is_listed(name[0]) else None)
@@ -88,8 +63,12 @@ class _Feed:
         self._complete.add(namespace)
         self._listed(self._kind)
 
-    def namespaces(self) -> set[str]:
-        return {name[0] for kind, name in self._places if kind == self._kind}
+    def namespaces(self) -> Collection[str]:
+        self.users_changed.clear()
+        return self._places.namespaces(self._kind)
+
+    async def namespaces_changed(self) -> None:
+        await self.users_changed.wait()
 
     def forget(self, namespace: str = "") -> None:
         self._complete = self._complete - {namespace} if namespace else set()
@@ -106,24 +85,26 @@ class ObjectWatches:
         tasks: asyncio.TaskGroup,
         changed: Callable[[Place], None],
         listed: Callable[[Kind], None],
-        places: Iterable[Place] = (),
+        places: Places | None = None,
     ) -> None:
         """`places` is a live view of where instances have objects."""
-        self._places = places
+        self._places = places or Places()
         self._runtime = runtime
         self._tasks = tasks
         self._changed = changed
         self._listed = listed
         self._users: Counter[Kind] = Counter()
         self._running: dict[Kind, asyncio.Task[None]] = {}
-        self._queued: dict[Kind, None] = {}
-        """Kinds that wait for a watch because of MAX_WATCHES. Until then, timers and sweeps find their changes."""
+        self._capacity = Capacity(runtime.settings.max_watches, raise_file_limit())
+        self._secrets = SecretWatches(runtime, tasks)
         self._feeds: dict[Kind, _Feed] = {}
 
     @property
     def silence(self) -> float:
+        """A watch that is left out is silent too, so the same alert tells of it."""
         now = time.monotonic()
-        return max((now - feed.last_contact for feed in self._feeds.values()), default=0)
+        own = (now - feed.last_contact for kind, feed in self._feeds.items() if not _is_one_secret(kind))
+        return max(self._secrets.silence, max(own, default=0))
 
     def seen(self, place: Place) -> str | None:
         """Empty for an absent object; None while we do not know."""
@@ -134,50 +115,67 @@ class ObjectWatches:
         for kind in kinds:
             self._users[kind] += 1
             if kind not in self._running:
-                self._queued[kind] = None
-        self._start_more()
+                feed = self._feeds[kind] = _Feed(kind, self._changed, self._listed, self._places)
+                self._running[kind] = self._tasks.create_task(restarting("a watch", partial(self._watch, kind, feed)))
+            self._feeds[kind].users_changed.set()
 
     def stop_using(self, kinds: Iterable[Kind]) -> None:
         for kind in kinds:
             self._users[kind] -= 1
+            self._feeds[kind].users_changed.set()
             if not self._users[kind]:
-                del self._users[kind]
-                self._queued.pop(kind, None)
-                self._feeds.pop(kind, None)
-                if task := self._running.pop(kind, None):
-                    task.cancel()
-        self._start_more()
+                del self._users[kind], self._feeds[kind]
+                self._running.pop(kind).cancel()
 
-    def _start_more(self) -> None:
-        while self._queued and len(self._running) < self._runtime.settings.max_watches:
-            kind = next(iter(self._queued))
-            del self._queued[kind]
-            self._running[kind] = self._tasks.create_task(restarting("a watch", partial(self._watch, kind)))
-
-    async def _watch(self, kind: Kind) -> None:
-        key = await until_done(self._runtime.keys.get)
-        while True:
-            feed = self._feeds[kind] = _Feed(kind, self._changed, self._listed, self._places)
-            await (self._follow(kind, key, feed) if isinstance(kind, Applied) else self._follow_read(kind, key, feed))
+    async def _watch(self, kind: Kind, feed: _Feed) -> None:
+        feed.forget()
+        async with nullcontext() if _is_one_secret(kind) else self._capacity.slot():
+            key = await until_done(self._runtime.keys.get)
+            if isinstance(kind, Applied):
+                await self._follow(kind, key, feed)
+            elif kind.is_one_secret:
+                await self._follow_secret(kind, key, feed)
+            else:
+                await self._follow_read(kind, key, feed)
 
     async def _follow(self, kind: Applied, key: InstallationKey, feed: _Feed) -> None:
-        """Returns once the target's Secret has changed or gone."""
-        targets, address = self._runtime.targets, json.loads(kind.target)
-        target = await until_done(lambda: targets.get(address))
-        async with asyncio.TaskGroup() as group:
-            controller = self._runtime.settings.controller_name
-            following = group.create_task(target.follow(kind.api_version, kind.plural, controller, key, feed))
-            current = target
-            while current is target:
-                await asyncio.sleep(RECHECK_TARGET_SECONDS)
-                try:
-                    current = await targets.get(address)
-                except BadSecret:
-                    break
-                except ControllerError:
-                    # The home API server is unreachable; keep the current watch.
-                    continue
-            following.cancel()
+        """Starts anew with each new client for the target."""
+        address, edited = json.loads(kind.target), asyncio.Event()
+        secret, controller = TargetSpec.model_validate(address).secret, self._runtime.settings.controller_name
+
+        async def current() -> Target | BadSecret:
+            edited.clear()
+            try:
+                return await self._runtime.targets.get(address)
+            except BadSecret as error:
+                return error
+
+        name = (secret.namespace, secret.name) if secret else None
+        with self._secrets.listening(name, lambda _: edited.set()) if name else nullcontext():
+            target = await until_done(current)
+            while True:
+                if isinstance(target, BadSecret):
+                    log.warning("a target cannot be watched", problem=str(target))
+                while isinstance(target, BadSecret):
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(edited.wait(), BAD_SECRET_SECONDS)
+                    target = await until_done(current)
+                async with asyncio.TaskGroup() as group:
+                    followed = target
+                    following = group.create_task(target.follow(kind.api_version, kind.plural, controller, key, feed))
+                    while target is followed:
+                        await edited.wait()
+                        # While the home API server is unreachable, the current watch goes on.
+                        target = await until_done(current)
+                    following.cancel()
+                feed.forget()
+
+    async def _follow_secret(self, kind: LookedUp, key: InstallationKey, feed: _Feed) -> None:
+        def tell(body: Json | None) -> None:
+            feed.saw("", "", digest([read_digest(body, key)] if body else []))
+
+        with self._secrets.listening((kind.namespace, kind.name), tell, at_once=True):
+            await asyncio.Future()
 
     async def _follow_read(self, kind: LookedUp, key: InstallationKey, feed: _Feed) -> None:
         digests: dict[Name, str] = {}
@@ -197,3 +195,7 @@ class ObjectWatches:
             self._runtime.home, path, changed, selector=kind.selector, name=kind.name, listed=tell, heard=feed.heard
         )
         await watch.run()
+
+
+def _is_one_secret(kind: Kind) -> bool:
+    return isinstance(kind, LookedUp) and kind.is_one_secret

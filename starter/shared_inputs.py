@@ -12,7 +12,8 @@ from cls_controller.fleet.shared_inputs import accept, stages_inputs
 from cls_controller.reconcile.runtime import Runtime
 from cls_controller.wire.backoff import until_done
 from cls_controller.wire.crashes import restarting
-from starter.objects import Kind, ObjectWatches, Place, place_of_read
+from starter.objects import ObjectWatches
+from starter.places import Kind, Place, place_of_read
 
 PAUSE_SECONDS = 1
 """Between two checks of one config, however often its inputs are written."""

@@ -122,7 +122,7 @@ class Settings(BaseSettings):
     target_timeout: Span = Field(default=timedelta(seconds=10), gt=timedelta(0))
     target_idle: Span = timedelta(minutes=10)
     maestro_agent_timeout: Span = timedelta(minutes=2)
-    max_watches: int = Field(default=500, ge=0)
+    max_watches: int = Field(default=10_000, ge=0)
     allow_kubeconfig_exec: bool = False
     """Allow `exec` plugins that print a token. A Secret's author can then run any program as the controller."""
     allow_kubeconfig_files: bool = False

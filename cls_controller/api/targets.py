@@ -158,7 +158,10 @@ class Feed(Protocol):
         """All that exists has now been told, so the rest is absent. A target that cannot list never says this."""
 
     def namespaces(self) -> Collection[str]:
-        """Where objects of this kind are recorded, for a target that may not watch all namespaces."""
+        """Where objects of this kind are recorded, so that a target need not watch all namespaces."""
+
+    async def namespaces_changed(self) -> None:
+        """Returns once `namespaces` may answer differently than it last did."""
 
     def forget(self, namespace: str = "") -> None:
         """What was told of this namespace, or of all, is no longer kept up to date."""

@@ -27,6 +27,7 @@ from cls_controller.objects.spellings import MIN_LENGTH
 from cls_controller.wire.calls import calling
 from cls_controller.wire.proxies import proxy_for
 from cls_controller.wire.retry_after import Waits, seconds_asked
+from cls_controller.wire.tls import PLACEHOLDER_AUTHORITY
 
 APPLY = "application/apply-patch+yaml"
 MERGE = "application/merge-patch+json"
@@ -107,6 +108,9 @@ class KubeClient:
         self._seconds = seconds
         self._remote = remote
         self._waits = Waits()
+        if tls:
+            # The library makes a context of its own. Given no CA, it would load the system's: 28 ms and 830 KiB.
+            configuration.ca_cert_data = PLACEHOLDER_AUTHORITY
         self._rest = RESTClientObject(configuration)
         if tls:
             self._rest.ssl_context = tls
@@ -187,8 +191,10 @@ class KubeClient:
             return list((await self.request("GET", path, query=query, accept=accept, listing=True)).get("items") or [])
         return [item async for item in self.items(path, selector, accept=accept)]
 
-    async def stream(self, path: str, query: Mapping[str, str], seconds: float) -> AsyncIterator[Json]:
-        async with self._open("GET", path, query, {"Accept": "application/json"}, None, seconds) as response:
+    async def stream(
+        self, path: str, query: Mapping[str, str], seconds: float, *, accept: str = "application/json"
+    ) -> AsyncIterator[Json]:
+        async with self._open("GET", path, query, {"Accept": accept}, None, seconds) as response:
             async for line in _lines(response.content.iter_any(), path):
                 if (event := _parsed(line, listing=True)) is None:
                     raise TransientError(f"the watch of {path} was cut off", reason=Reason.API_ERROR)

@@ -6,15 +6,22 @@ import time
 from collections.abc import Callable
 
 import structlog
+from prometheus_client import Gauge
 
 from cls_controller.api.base import Json, dig
 from cls_controller.api.errors import ControllerError, TransientError
 from cls_controller.api.reasons import Reason
-from cls_controller.kube.client import ApiError, KubeClient
+from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
 from cls_controller.wire.backoff import backoff
 from cls_controller.wire.crashes import log_crash, passing_over
 
 log = structlog.get_logger()
+OPEN = Gauge("cls_watches", "Watches of API servers that this process keeps.")
+LEFT_OUT = Gauge("cls_watches_left_out", "Watches that are needed, and that a limit keeps from starting.")
+
+SILENT_SECONDS = 90
+"""A working watch hears from its server every minute."""
+_METADATA = METADATA_LIST.replace("MetadataList", "Metadata")
 
 Name = tuple[str, str]
 """Namespace and name."""
@@ -35,6 +42,7 @@ class Watch:
         listed: Callable[[], None] = lambda: None,
         deleted: Callable[[Json], None] = lambda body: None,
         seconds: int = 60,
+        metadata_only: bool = False,
     ) -> None:
         self.path = path
         self.synced = asyncio.Event()
@@ -46,6 +54,8 @@ class Watch:
         self._listed = listed
         self._deleted = deleted
         self._seconds = seconds
+        self._list_as, self._events_as = (METADATA_LIST, _METADATA) if metadata_only else ("application/json",) * 2
+        self._failing = False
         self._versions: dict[Name, str] = {}
         self._last_contact = time.monotonic()
 
@@ -54,7 +64,16 @@ class Watch:
         """Seconds since the server was last heard from."""
         return time.monotonic() - self._last_contact
 
-    async def run(self) -> None:
+    @property
+    def works(self) -> bool:
+        return self.synced.is_set() and not self._failing and self.silence <= SILENT_SECONDS
+
+    async def run(self, *, until_refused: bool = False) -> None:
+        """Runs until cancelled. With `until_refused`, it returns at a 403."""
+        with OPEN.track_inprogress():
+            await self._run(until_refused)
+
+    async def _run(self, until_refused: bool) -> None:
         failures = 0
         while True:
             try:
@@ -67,17 +86,21 @@ class Watch:
                     await asyncio.sleep(max(0, began + 1 - time.monotonic()))
             # List again after any failure: the server may have been restored, with other resource versions.
             except ControllerError as error:
-                if not (isinstance(error, ApiError) and error.code == 410):
+                code = error.code if isinstance(error, ApiError) else None
+                if until_refused and code == 403:
+                    return
+                if code != 410:
                     log.warning("watch interrupted", path=self.path, problem=str(error))
             except Exception as error:
                 log_crash("watch interrupted", error, path=self.path)
+            self._failing = True
             await asyncio.sleep(backoff(failures, longest=10))
             failures += 1
 
     async def _list(self) -> str:
         present: set[Name] = set()
         version = ""
-        async for page in self._client.pages(self.path, self._selector, query=self._fields):
+        async for page in self._client.pages(self.path, self._selector, accept=self._list_as, query=self._fields):
             if not (version := dig(page, "metadata", "resourceVersion")):
                 # Metrics and other computed kinds can be listed, but have no history to follow.
                 problem = f"{self.path} cannot be watched, so timers and sweeps serve it"
@@ -89,6 +112,7 @@ class Watch:
         for name in self._versions.keys() - present:
             self._remove(name)
         self._note_contact()
+        self._failing = False
         self.synced.set()
         self._listed()
         return version
@@ -103,7 +127,7 @@ class Watch:
             **self._fields,
         }
         # The server ends the stream on time, so a longer silence is a dropped connection.
-        async for event in self._client.stream(self.path, query, self._seconds * 1.25 + 1):
+        async for event in self._client.stream(self.path, query, self._seconds * 1.25 + 1, accept=self._events_as):
             body = event["object"]
             if event["type"] == "ERROR":
                 raise ApiError("GET", self.path, body.get("code", 500), body)

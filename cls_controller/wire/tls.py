@@ -7,6 +7,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+PLACEHOLDER_AUTHORITY = """\
+-----BEGIN CERTIFICATE-----
+MIIBNjCB6aADAgECAhRNnrT/8T2bPZFrJGGP5vSIVqVRjTAFBgMrZXAwETEPMA0G
+A1UEAwwGdW51c2VkMB4XDTI2MTIzMDA0MzEwNloXDTI2MTIzMTA0MzEwNlowETEP
+MA0GA1UEAwwGdW51c2VkMCowBQYDK2VwAyEArdgMNHG9ZB2hQNHyR6TZSxqP7Alr
+Q9jTRFK2XFxRj5ijUzBRMB0GA1UdDgQWBBS8RmDwoo4kkdhHzpXR4QAYpQNctjAf
+BgNVHSMEGDAWgBS8RmDwoo4kkdhHzpXR4QAYpQNctjAPBgNVHRMBAf8EBTADAQH/
+MAUGAytlcANBAKtfUOLi8F/eAKmzpebsr2CLsao2ySMzItDYqoPgBx+yR3Qu7hc5
+YyrxX2vsnakEOyvqIgjk2Cyeit7I6tb3hQI=
+-----END CERTIFICATE-----
+"""
+"""For a context that is made and never used. Nobody has its key."""
+
 
 class BadAuthority(Exception):
     """The CA is not a PEM certificate."""

@@ -28,7 +28,8 @@ from cls_controller.targets.guard import Guarded
 from cls_controller.targets.maestro.verdicts import silence
 from cls_controller.targets.pool import TargetPool
 from cls_controller.wire.calls import announce
-from starter.objects import Applied, ObjectWatches
+from starter.objects import ObjectWatches
+from starter.places import Applied
 from starter.pubsub import PullSource
 from starter.rate_limit import RateLimit
 from starter.routing import Router

@@ -7,8 +7,8 @@ from activities import spacing
 from cls_controller.templates import read_yaml
 from clsctl.devstack.processes import free_port
 from clsctl.devstack.waiting import eventually
-from starter import objects
-from starter.objects import Applied, ObjectWatches
+from starter.objects import ObjectWatches
+from starter.places import Applied
 from tests.fleet.test_pace import regular_activities
 from tests.remote.kit import TARGET, account_token, kubeconfig_for, write_secret
 from tests.support.controller import readable
@@ -50,8 +50,7 @@ async def test_example_delivers_repairs_and_cleans_up_with_its_least_rbac(world,
     assert not any(token in readable(history) for history in await running.histories())
 
 
-async def test_rotated_secret_wakes_a_settled_instance_and_renews_its_watch(world, far, gateway, running, monkeypatch):
-    monkeypatch.setattr(objects, "RECHECK_TARGET_SECONDS", 0.1)
+async def test_rotated_secret_wakes_a_settled_instance_and_renews_its_watch(world, far, gateway, running):
     # The watch through the gateway sees nothing, so only a new one can find the drift below.
     await write_secret(world, {"config": gateway.kubeconfig()})
     await running.configure(config_map(), target=TARGET)

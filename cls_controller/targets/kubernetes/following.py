@@ -1,23 +1,30 @@
-"""Watching one kind: across the cluster if that is allowed, and otherwise in each namespace that has our objects."""
+"""Watching one kind: in the one namespace that has our objects, or across the cluster, or else in each namespace."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+
+import structlog
 
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError
 from cls_controller.api.targets import Feed
 from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient
 from cls_controller.kube.discovery import ApiResource
-from cls_controller.kube.watch import Name, Watch
+from cls_controller.kube.watch import LEFT_OUT, Name, Watch
+from cls_controller.wire.buckets import TokenBuckets
+
+log = structlog.get_logger()
 
 MAX_NAMESPACES = 200
-NEW_NAMESPACES_SECONDS = 1
 RIGHTS_SECONDS = 30
-SILENT_SECONDS = 90
-"""A working watch hears from its server every minute."""
+"""Between two questions for cluster-wide rights. Ten times as long while every namespace's watch works."""
+
+_STARTS = TokenBuckets(1 / 200, 200)
+"""A new leader opens 200 watches a second. Thousands of TLS handshakes at once would all time out."""
 
 
 class Follower:
@@ -32,14 +39,19 @@ class Follower:
         self._client = client
         self._resource = resource
         self._feed = feed
-        self._watch = partial(Watch, client, changed=changed, selector=selector, heard=feed.heard)
+        self._watch = partial(Watch, client, changed=changed, selector=selector, heard=self._heard)
+        self._left_out = 0
 
     async def run(self) -> None:
-        """Changes over when rights are granted or taken away."""
-        confined = await self._is_confined()
+        """Changes over when a second namespace is used, and when rights are granted or taken away."""
+        await asyncio.sleep(_STARTS.take(None, time.monotonic()))
         while True:
-            await (self._by_namespace() if confined else self._everywhere())
-            confined = not confined
+            try:
+                await self._by_namespace()
+            finally:
+                self._leave_out(0)
+            self._feed.forget()
+            await self._everywhere()
             self._feed.forget()
 
     async def _everywhere(self) -> None:
@@ -48,29 +60,54 @@ class Follower:
             running = group.create_task(watch.run())
             while True:
                 await asyncio.sleep(RIGHTS_SECONDS)
-                if (not watch.synced.is_set() or watch.silence > SILENT_SECONDS) and await self._is_confined():
+                if not watch.works and await self._is_confined():
                     break
             running.cancel()
 
     async def _by_namespace(self) -> None:
-        running: dict[str, asyncio.Task[None]] = {}
-        asked = time.monotonic()
+        """Returns once a watch of the whole cluster is both of use and allowed."""
+        running: dict[str, tuple[Watch, asyncio.Task[None]]] = {}
+        asked = -math.inf
         async with asyncio.TaskGroup() as group:
             while True:
+                used = self._feed.namespaces()
+                served = running and not self._left_out and all(watch.works for watch, _ in running.values())
+                if (len(used) != 1 or "" in used) and time.monotonic() - asked >= RIGHTS_SECONDS * (
+                    10 if served else 1
+                ):
+                    confined = await self._is_confined()
+                    if confined is False or (confined is None and not running):
+                        break
+                    asked = time.monotonic()
                 wanted = set(self._feed.namespaces()) - {""}
                 for namespace in running.keys() - wanted:
-                    running.pop(namespace).cancel()
+                    running.pop(namespace)[1].cancel()
                     self._feed.forget(namespace)
                 for namespace in sorted(wanted - running.keys())[: MAX_NAMESPACES - len(running)]:
                     watch = self._watch(self._resource.path(namespace), listed=partial(self._feed.listed, namespace))
-                    running[namespace] = group.create_task(watch.run())
-                await asyncio.sleep(NEW_NAMESPACES_SECONDS)
-                if time.monotonic() - asked > RIGHTS_SECONDS:
-                    asked = time.monotonic()
-                    if await self._is_confined() is False:
-                        break
-            for task in running.values():
+                    running[namespace] = watch, group.create_task(watch.run())
+                self._leave_out(len(wanted) - len(running))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(RIGHTS_SECONDS):
+                        await self._feed.namespaces_changed()
+            for _, task in running.values():
                 task.cancel()
+
+    def _leave_out(self, count: int) -> None:
+        if count and not self._left_out:
+            log.warning(
+                "watches are left out, so timers and sweeps find their changes",
+                target=self._client.name,
+                limit=MAX_NAMESPACES,
+                fix=f"grant list and watch on {self._resource.plural} in all namespaces",
+            )
+        LEFT_OUT.inc(count - self._left_out)
+        self._left_out = count
+
+    def _heard(self) -> None:
+        """A kind that is watched only in part counts as silent, so that the alert tells of it."""
+        if not self._left_out:
+            self._feed.heard()
 
     async def _is_confined(self) -> bool | None:
         """None if the server does not say."""

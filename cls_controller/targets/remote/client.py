@@ -1,6 +1,8 @@
 """A client for the cluster that a Secret leads to."""
 
 import ssl
+from functools import lru_cache
+from pathlib import Path
 
 from kubernetes.aio.client.configuration import Configuration
 
@@ -31,6 +33,9 @@ def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:
         read_file(each, secret) if isinstance(each, File) else each
         for each in (access.authority, access.certificate, access.key)
     )
+    # Roots that load on demand from a folder are cheap, and shared they would make `address_digest` vary.
+    if access.verify and not (authority or access.certificate) and (bundle := ssl.get_default_verify_paths().cafile):
+        return _system_roots(bundle, Path(bundle).stat().st_mtime_ns)
     try:
         context = tls_context(authority, (certificate, key) if access.certificate else None)
     except BadAuthority:
@@ -41,3 +46,9 @@ def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:
     if not access.verify:
         trust_anyone(context)
     return context
+
+
+@lru_cache(maxsize=1)
+def _system_roots(bundle: str, modified: int) -> ssl.SSLContext:
+    """One context for all targets that name no CA, until the bundle changes."""
+    return tls_context()

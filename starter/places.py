@@ -1,0 +1,78 @@
+"""Where instances have objects, indexed so that no question scans the fleet."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from cls_controller.api.instance import Read
+from cls_controller.api.inventory import Entry, Tracked
+from cls_controller.kube.watch import Name
+
+
+class Applied(NamedTuple):
+    """One label-selected watch for each target and kind."""
+
+    target: str
+    api_version: str = ""
+    plural: str = ""
+
+
+class LookedUp(NamedTuple):
+    """A watch of just what was asked for. Secrets that are asked for by name share one."""
+
+    api_version: str
+    plural: str
+    namespace: str
+    name: str
+    selector: str
+
+    @property
+    def is_one_secret(self) -> bool:
+        return (self.api_version, self.plural) == ("v1", "secrets") and bool(self.name)
+
+
+Kind = Applied | LookedUp
+Place = tuple[Kind, Name]
+
+
+def place_of(entry: Entry, tracked: Tracked) -> Place:
+    target = json.dumps(entry.target, sort_keys=True)
+    if entry.receipt.handle:
+        return Applied(target), ("", entry.receipt.handle)
+    return Applied(target, tracked.api_version, tracked.plural), (tracked.namespace, tracked.name)
+
+
+def place_of_read(read: Read) -> Place:
+    return LookedUp(read.api_version, read.plural, read.namespace, read.name, read.selector), ("", "")
+
+
+class Places:
+    def __init__(self) -> None:
+        self._instances: dict[Kind, dict[str, dict[str, set[str]]]] = {}
+        """By kind, namespace and object's name."""
+
+    def add(self, instance: str, places: Iterable[Place]) -> None:
+        for kind, (namespace, name) in places:
+            self._instances.setdefault(kind, {}).setdefault(namespace, {}).setdefault(name, set()).add(instance)
+
+    def remove(self, instance: str, places: Iterable[Place]) -> None:
+        for kind, (namespace, name) in places:
+            namespaces = self._instances[kind]
+            names = namespaces[namespace]
+            names[name].discard(instance)
+            if not names[name]:
+                del names[name]
+            if not names:
+                del namespaces[namespace]
+            if not namespaces:
+                del self._instances[kind]
+
+    def instances_at(self, place: Place) -> Collection[str]:
+        kind, (namespace, name) = place
+        return self._instances.get(kind, {}).get(namespace, {}).get(name, ())
+
+    def instances_with(self, kind: Kind) -> set[str]:
+        return {each for names in self._instances.get(kind, {}).values() for held in names.values() for each in held}
+
+    def namespaces(self, kind: Kind) -> Collection[str]:
+        return self._instances.get(kind, {}).keys()
