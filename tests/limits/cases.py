@@ -129,7 +129,7 @@ LIMITS = {
     "target time, ten objects": Limit(2 * TARGET_SECONDS, partial(w.target_seconds, 10), "TARGET_TIMEOUT", margin=1),
     "target calls": Limit(DEFAULTS.target_concurrency, w.target_calls, "^TargetBusy$"),
     "idle client": Limit(DEFAULTS.target_idle.seconds, w.idle_seconds, "closed", margin=6),
-    "watches": Limit(DEFAULTS.max_watches, w.watches, "^1 waited 5 s"),
+    "watches": Limit(DEFAULTS.max_watches, w.watches, "^1 waited 5 s", costly=True),
     "silent agent": Limit(DEFAULTS.maestro_agent_timeout.seconds, w.agent_seconds, "within 120 s", margin=1),
     "unsettled": Limit(3600, w.unsettled_seconds, "Failed: not settled within", margin=1),
     "local step": Limit(30, partial(w.step_seconds, 30), "StepTimeout", margin=3),
