@@ -28,7 +28,7 @@ from cls_controller.targets.kubernetes import following, queries
 from cls_controller.targets.maestro import client as maestro
 from cls_controller.targets.maestro import encoding
 from cls_controller.templates import limits
-from cls_controller.wire import retry_after
+from cls_controller.wire import retry_after, together
 from clsctl import files
 from starter import events, pubsub, rate_limit, routing, schedule, ticks
 from worker import main as worker
@@ -188,6 +188,9 @@ LIMITS = {
             f"{_default('target_concurrency'):,}",
             "They wait their turn",
             "`TARGET_CONCURRENCY`",
+        ),
+        Limit(
+            "Of those, in one process, beyond each pass's first", f"{together.MAX_EXTRA_LANES}", "They wait their turn"
         ),
         Limit("A client with no call or watch", _time(_default("target_idle")), "It is closed", "`TARGET_IDLE`"),
         Limit(

@@ -32,6 +32,8 @@ def build_worker(client: Client, runtime: Runtime) -> Worker:
         # Few slots leave a backlog on the server, where it is ordered fairly and other workers can take it.
         max_concurrent_workflow_tasks=16,
         max_concurrent_activities=100,
+        # By default the SDK holds a heartbeat back for 80% of its timeout, and a busy worker then misses it.
+        max_heartbeat_throttle_interval=timedelta(seconds=2),
         max_cached_workflows=MAX_CACHED_RUNS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         graceful_shutdown_timeout=timedelta(seconds=15),

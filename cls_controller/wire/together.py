@@ -2,14 +2,19 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MAX_EXTRA_LANES = 48
+"""In the whole process, beside the one lane that every call has. A busy worker gains nothing by more connections."""
+
 
 class Lanes:
     """All who share it have at most `width` items under way."""
+
+    _extra: ClassVar[set[asyncio.Task[None]]] = set()
 
     def __init__(self, width: int, *, shared: bool) -> None:
         self.width = width
@@ -26,8 +31,14 @@ class Lanes:
         results: dict[int, Result] = {}
         errors: dict[int, Exception] = {}
 
+        helpers: list[asyncio.Task[None]] = []
+
         async def lane() -> None:
             for index, item in queue:
+                while len(helpers) < min(self.width, len(items) - index) - 1 and len(self._extra) < MAX_EXTRA_LANES:
+                    helpers.append(helper := asyncio.create_task(lane()))
+                    self._extra.add(helper)
+                    helper.add_done_callback(self._extra.discard)
                 async with turns:
                     if errors:
                         return
@@ -36,15 +47,13 @@ class Lanes:
                     except Exception as error:
                         errors[index] = error
 
-        if len(items) <= 1:
+        try:
             await lane()
-        else:
-            lanes = [asyncio.create_task(lane()) for _ in items[: self.width]]
-            try:
-                await asyncio.gather(*lanes)
-            finally:
-                for each in lanes:
-                    each.cancel()
+            for helper in helpers:
+                await helper
+        finally:
+            for helper in helpers:
+                helper.cancel()
         if errors:
             raise errors[min(errors)]
         return [results[index] for index in range(len(items))]
