@@ -21,7 +21,9 @@ def main() -> int:
     arguments = _parser().parse_args()
     os.environ.update(loopback_exemption(os.environ))
     ensure_tools()
-    options = replace(SHORT if arguments.short else Options(), without=arguments.without or "")
+    # A small fleet is swept sooner, since much of a storm is spent waiting for sweeps.
+    options = SHORT if arguments.short else Options(sweep_seconds=min(20, max(6, arguments.clusters // 10)))
+    options = replace(options, without=tuple(arguments.without), push=options.push or arguments.push)
     options = replace(options, patience=arguments.patience or options.patience)
     plans = [short_plan(seed) if arguments.short else make_plan(seed, arguments.clusters) for seed in arguments.seeds]
     # A fresh process for each seed, so that its CPU time and its children are its own.
@@ -29,10 +31,10 @@ def main() -> int:
         results = pool.starmap(run_seed, [(plan, options) for plan in plans], 1)
     passed = sum(not result.violations for result in results)
     print(f"\n{hits_table(results)}\n\n{passed} of {len(results)} seeds passed")
-    if options.without:
-        claim = SAFEGUARDS[options.without].breaks
+    for name in options.without:
+        claim = SAFEGUARDS[name].breaks
         noticed = sum(any(each.claim == claim for each in result.violations) for result in results)
-        print(f"Without {options.without}, the checker should say '{claim}', and did for {noticed} of them")
+        print(f"Without {name}, the checker should say '{claim}', and did for {noticed} of them")
     return int(passed < len(results))
 
 
@@ -41,11 +43,12 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--seed", "--seeds", dest="seeds", type=_seeds, default=[1], metavar="N|A-B", help="default: 1")
     size = parser.add_mutually_exclusive_group()
-    size.add_argument("--short", action="store_true", help=f"{MIN_CLUSTERS} clusters, and none of the slowest faults")
+    size.add_argument("--short", action="store_true", help=f"{MIN_CLUSTERS} clusters, no Guestbooks and no slow faults")
     size.add_argument("--clusters", type=_at_least(MIN_CLUSTERS), default=200, metavar="N", help="default: %(default)s")
     add("--jobs", type=_at_least(1), default=1, metavar="N", help="seeds to run at once; default: %(default)s")
     add("--patience", type=_at_least(1), metavar="SECONDS", help="time to heal")
-    add("--without", choices=SAFEGUARDS, help="remove a safeguard, to see the checker fail")
+    add("--push", action="store_true", help="push the events, even if the Pub/Sub emulator is installed")
+    add("--without", choices=SAFEGUARDS, nargs="+", default=[], help="remove safeguards, to see the checker fail")
     return parser
 
 

@@ -13,6 +13,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from chaos.checker.books import FAREWELLS
 from chaos.checker.world import Json, Key, Record, Write
 from chaos.controllers import Controllers
 from chaos.plan import Fault
@@ -76,12 +77,12 @@ class ApiProxy:
                 content = await answer.read()
         except (aiohttp.ClientError, OSError) as error:
             if writes and not isinstance(error, aiohttp.ClientConnectorError):
-                self._record.writes.append(Write(time.monotonic(), request.method, key, answered=False))
+                self._record.writes.append(Write(time.monotonic(), request.method, key, False, _edition(body)))
             raise
-        if answer.ok and key.name and key.plural in ("jobs", "secrets"):
+        if answer.ok and key.name and key.plural in ("jobs", "secrets") and "dryRun" not in request.query:
             self._note(key, json.loads(content))
         if answer.ok and writes:
-            self._record.writes.append(Write(time.monotonic(), request.method, key))
+            self._record.writes.append(Write(time.monotonic(), request.method, key, True, _edition(body)))
             self._board.note(f"{request.method} {key}: {answer.status}")
             ambush = _ambush_for(request.method, key, answer.status)
             if ambush and self._controllers.ambush(ambush, request, key.name):
@@ -95,7 +96,9 @@ class ApiProxy:
         if body["kind"] == "Job":
             self._record.job_uids.setdefault(key, set()).add(body["metadata"]["uid"])
         elif body["kind"] == "Secret":
-            data = {name: base64.b64decode(value).decode() for name, value in body.get("data", {}).items()}
+            data = {
+                name: base64.b64decode(value).decode(errors="replace") for name, value in body.get("data", {}).items()
+            }
             if "password" in data:
                 self._record.passwords.setdefault(key, set()).add(data["password"])
             if key.name == "cls-controller-key":
@@ -110,11 +113,16 @@ def _key(request: web.BaseRequest, body: bytes) -> Key:
     return Key(plural, namespace, name)
 
 
+def _edition(body: bytes) -> str:
+    match = re.search(rb'"edition": ?"(\w+)"', body)
+    return match[1].decode() if match else ""
+
+
 def _ambush_for(method: str, key: Key, status: int) -> Fault | None:
     if key.plural == "controllerinstances":
         return Fault.KILL_AT_INSTANCE
     if key.plural == "jobs" and status == 201:
-        return Fault.KILL_AT_JOB
+        return Fault.KILL_AT_TEARDOWN if key.namespace == FAREWELLS else Fault.KILL_AT_JOB
     if key.plural not in _OBJECTS:
         return None
     if method == "DELETE":

@@ -24,7 +24,7 @@ async def read_objects(stack: Stack) -> dict[Key, Json]:
         for body in await stack.kube.list(path):
             key = Key(path.rpartition("/")[2], body["metadata"].get("namespace", ""), body["metadata"]["name"])
             of_tenants = (key.namespace or key.name).startswith((TENANTS, "house-")) and key.name != "kube-root-ca.crt"
-            if of_tenants or path == INSTANCES:
+            if of_tenants or (path == INSTANCES and "locator" not in body["spec"]):
                 objects[key] = body
     return objects
 

@@ -4,10 +4,11 @@ import random
 import string
 import uuid
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
+from chaos.checker.books import CANARY
 from chaos.checker.world import Json
 
 
@@ -38,6 +39,15 @@ class Fault(StrEnum):
     EVENT_REORDERED = "event overtaken by a later one"
     EVENT_DROPPED = "event dropped"
     EVENT_UNCOMMITTED = "deleted event, but no deletion"
+    KILL_AT_TEARDOWN = "SIGKILL after a teardown Job's creation"
+    TARGET_RESTART = "remote API server restarts"
+    EDIT_BROKEN = "an edit fails on its canary"
+    CLAIM_DROPPED = "an edit drops a volume claim"
+    INPUT_DELETED = "a shared input is deleted"
+    INSTANCE_DELETED = "an instance is deleted"
+    RESOURCES_RENAMED = "resources are renamed"
+    CONFIG_RENAMED = "a config is renamed"
+    HOME_RESTORED = "home cluster is restored from its backup"
 
 
 EVENT_FAULTS = (Fault.EVENT_DUPLICATED, Fault.EVENT_REORDERED, Fault.EVENT_DROPPED, Fault.EVENT_UNCOMMITTED)
@@ -51,6 +61,11 @@ _REPEATED = (
 )
 # Each of these costs seconds of starting a program, or of waiting out a Lease.
 _SLOW = {Fault.KILL_WORKER, Fault.KILL_STARTER, *_SINGLE} - {Fault.TEMPORAL_WIPE, Fault.BACKEND_ABSENT}
+# These need the Guestbooks, and so a second control plane.
+_OF_BOOKS = {
+    *(Fault.KILL_AT_TEARDOWN, Fault.TARGET_RESTART, Fault.EDIT_BROKEN, Fault.CLAIM_DROPPED, Fault.INPUT_DELETED),
+    *(Fault.INSTANCE_DELETED, Fault.RESOURCES_RENAMED, Fault.CONFIG_RENAMED, Fault.HOME_RESTORED),
+}
 MIN_CLUSTERS = 12
 SPARE = "spare"
 STARTERS = ("starter-1", "starter-2")
@@ -93,7 +108,20 @@ class Strike:
     """Follows at once on the hit."""
 
 
-Step = Change | Edit | Strike
+@dataclass(frozen=True)
+class Act:
+    """Of a person, on the Guestbooks or their config."""
+
+    verb: Literal[
+        "write", "delete", "delete instance", "delete input", "restore input", "drop claim", "rename resources",
+        "rename config", "break", "see it stop", "mend",
+    ]  # fmt: skip
+    book: str = ""
+    spec: Json = field(default_factory=dict)
+    fault: Fault | None = None
+
+
+Step = Change | Edit | Strike | Act
 
 
 @dataclass(frozen=True)
@@ -103,6 +131,8 @@ class Plan:
     steps: list[Step]
     encores: list[Change]
     """Lives of spare clusters, which go on only while some fault still waits for something to hit."""
+    after_restore: list[Act]
+    """Empty in a storm without Guestbooks."""
 
     @property
     def changes(self) -> list[Change]:
@@ -115,12 +145,14 @@ def make_plan(seed: int, clusters: int, faults: Collection[Fault] = tuple(Fault)
     for number in range(clusters):
         planner.add_cluster(number)
     planner.add_edits_and_strikes(hits=clusters // 10)
+    after_restore = planner.add_books() if _OF_BOOKS.issubset(faults) else []
     steps = [step for _, step in sorted(planner.timeline, key=lambda timed: timed[0])]
-    return Plan(seed, frozenset(faults), steps, [change for number in range(40) for change in planner.spare(number)])
+    encores = [change for number in range(40) for change in planner.spare(number)]
+    return Plan(seed, frozenset(faults), steps, encores, after_restore)
 
 
 def short_plan(seed: int) -> Plan:
-    return make_plan(seed, MIN_CLUSTERS, set(Fault) - _SLOW)
+    return make_plan(seed, MIN_CLUSTERS, set(Fault) - _SLOW - _OF_BOOKS)
 
 
 class _Planner:
@@ -174,6 +206,32 @@ class _Planner:
             self._add(between(0.08, 0.95), Strike(fault))
         for fault in _REPEATED:
             self._add(between(0.08, 0.9), Strike(fault, hits=self.random.randint(1 + hits // 3, 1 + hits)))
+
+    def add_books(self) -> list[Act]:
+        """Returns what follows the restore, which meets a rollout that has stopped."""
+        between = self.random.uniform
+        for name in (CANARY, "steady", "shrinking", "early", "late", "last"):
+            self._add(0, self._book(name))
+        self._add(between(0.1, 1), self._book("steady"))
+        self._add(between(0.1, 1), self._book("shrinking", volume=False))
+        self._add(between(0.1, 1), self._book("newcomer"))
+        self._add(moment := between(0.1, 0.5), Strike(Fault.KILL_AT_TEARDOWN))
+        self._add(moment, Act("delete", "early"))
+        self._add(between(0.5, 1), Act("delete", "late"))
+        self._add(between(0.1, 0.9), Strike(Fault.TARGET_RESTART))
+        self._add(moment := between(0.1, 0.4), Act("delete input", fault=Fault.INPUT_DELETED))
+        self._add(moment + 0.1, Act("restore input"))
+        self._add(between(0.1, 0.55), Act("drop claim", fault=Fault.CLAIM_DROPPED))
+        self._add(between(0.1, 0.55), Act("rename resources", fault=Fault.RESOURCES_RENAMED))
+        self._add(between(0.6, 0.7), Act("break", fault=Fault.EDIT_BROKEN))
+        self._add(0.8, Act("see it stop"))
+        victim = self.random.choice([CANARY, "steady", "last"])
+        self._add(between(0.1, 1), Act("delete instance", victim, fault=Fault.INSTANCE_DELETED))
+        self._add(between(0.3, 1), Act("rename config", fault=Fault.CONFIG_RENAMED))
+        return [self._book("steady"), Act("see it stop"), Act("delete", "last"), Act("mend")]
+
+    def _book(self, name: str, *, volume: bool = True) -> Act:
+        return Act("write", name, {"version": f"v{self.random.randrange(1000)}", "volume": volume})
 
     def spare(self, number: int) -> list[Change]:
         cluster = self._cluster(f"{SPARE}{number}", "job")

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from cls_controller.api.passes import Pass
 from cls_controller.api.rollouts import Swept
-from cls_controller.fleet import sweep
+from cls_controller.fleet import staging, sweep
 from cls_controller.objects import fields
 from cls_controller.objects.secrets import Scrubber
 from cls_controller.reconcile import delivery
 from cls_controller.reconcile.context import Context
-from cls_controller.reconcile.deletion import evidence
+from cls_controller.reconcile.deletion import evidence, gate
+from cls_controller.reconcile.runs import teardown
 from cls_controller.targets.kubernetes import applying
 
 
@@ -75,6 +76,21 @@ def _sweep_nothing() -> None:
     _replace(sweep.sweep_fleet, idle)
 
 
+def _doubt_nothing() -> None:
+    _replace(gate.doubt_about, lambda *_: None)
+
+
+def _pass_failed_steps() -> None:
+    staging._Look._halt = staging._Look._hold = lambda self: None  # type: ignore[method-assign]
+
+
+def _skip_teardowns() -> None:
+    async def skip(*_: object) -> None:
+        pass
+
+    _replace(teardown.tear_down, skip)
+
+
 SAFEGUARDS = {
     "deletion-event": Safeguard(_believe_any_404, "wrongly deleted"),
     "origin-stamp": Safeguard(_claim_found_objects, "wrongly deleted"),
@@ -83,4 +99,7 @@ SAFEGUARDS = {
     "scrubbing": Safeguard(_scrub_nothing, "secret"),
     "bare-history": Safeguard(_pass_the_subject_along, "secret"),
     "sweeps": Safeguard(_sweep_nothing, "orphaned"),
+    "brake": Safeguard(_doubt_nothing, "data lost"),
+    "halt": Safeguard(_pass_failed_steps, "past a failed step"),
+    "teardown": Safeguard(_skip_teardowns, "teardown"),
 }

@@ -37,7 +37,8 @@ def run_seed(plan: Plan, options: Options) -> Result:
         lines += [f"  {claim}: {count - _SHOWN} more"] if count > _SHOWN else []
     if result.violations:
         lines.append(f"  logs and Temporal's database: {folder}")
-    shutil.rmtree(folder / "kubernetes" / "etcd" if result.violations else folder, ignore_errors=True)
+    for path in list(folder.glob("*/etcd")) if result.violations else [folder]:
+        shutil.rmtree(path, ignore_errors=True)
     print("\n".join(lines), flush=True)
     return result
 

@@ -5,28 +5,31 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import aiohttp
 
-from chaos import gathering, scenery
+from chaos import gathering, restoring, scenery
 from chaos.api_proxy import ApiProxy
 from chaos.backend_faults import BackendFaults
 from chaos.changes import Changes
-from chaos.checker import checks
+from chaos.checker import books, checks
 from chaos.checker.world import Record, Violation
 from chaos.controllers import NAMES, Controllers
-from chaos.plan import WORKERS, Change, Edit, Fault, Plan, Strike
+from chaos.people import People
+from chaos.plan import WORKERS, Act, Change, Edit, Fault, Plan, Strike
 from chaos.switchboard import Switchboard
 from clsctl.devstack.backend import PushDelivery
 from clsctl.devstack.kube_client import KubeError
+from clsctl.devstack.kubernetes import Kubernetes
+from clsctl.devstack.node import Node
 from clsctl.devstack.stack import INSTANCES, NAMESPACE, Stack, open_stack
 from clsctl.devstack.waiting import eventually
 
 WITHOUT = "CHAOS_WITHOUT"
-"""The variable that tells `chaos.weakened` which safeguard to remove."""
+"""The variable that tells `chaos.weakened` which safeguards to remove."""
 _LOOKS_PER_SWEEP = 4
 _BACKLOG = 30
 """Clusters that may wait for a report before the plan slows down."""
@@ -37,10 +40,12 @@ class Options:
     sweep_seconds: int = 20
     patience: float = 400
     """Seconds that the controller gets to heal."""
-    without: str = ""
+    without: tuple[str, ...] = ()
+    push: bool = False
+    """Do without the Pub/Sub emulator, even where it is installed."""
 
 
-SHORT = Options(sweep_seconds=3, patience=240)
+SHORT = Options(sweep_seconds=3, patience=240, push=True)
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Result:
 
 async def run_storm(plan: Plan, folder: Path, options: Options) -> Result:
     with (folder / "storm.log").open("w", buffering=1) as log:
-        async with open_stack(folder, push=True) as stack:
+        async with open_stack(folder, push=options.push) as stack:
             return await _Storm(stack, plan, options, Switchboard(plan.seed, log)).run()
 
 
@@ -66,7 +71,11 @@ class _Storm:
         self.board = board
         self.controllers = Controllers(stack, self.board, self.record)
         self.push = PushDelivery(self.controllers.push_url())
-        self.changes = Changes(stack.backend, self.push, self.board, self.record)
+        deliver = stack.backend.publish if stack.emulator else self.push
+        assert deliver
+        self.changes = Changes(stack.backend, deliver, self.board, self.record)
+        self.books = books.Books(Record(passwords=self.record.passwords))
+        self.people: People | None = None
         self.one_outage = asyncio.Lock()
         stack.backend.fault = BackendFaults(stack.backend, plan, self.board, self.controllers, self.record)
 
@@ -77,26 +86,34 @@ class _Storm:
             await self._play()
             calmed = time.monotonic()
             self.board.note("the faults have stopped")
-            await self._heal(calmed + self.options.patience)
-            still_open = await self._wind_down(calmed + self.options.patience + 10)
+            deadline = calmed + self.options.patience
+            await self._heal(deadline)
+            found = []
+            if self.people:
+                # The restore would wipe out the evidence.
+                found = checks.unhealed(await gathering.read_world(stack, record))
+                await self._restore(self.people)
+                deadline = time.monotonic() + self.options.patience
+                await self._heal(deadline, self.people)
+            still_open = await self._wind_down(deadline + 10)
             healed = time.monotonic()
             world = await gathering.read_world(stack, record)
             world.open_runs = still_open
+            if self.people:
+                found += [*books.unhealed(await self.people.look()), *books.damage(self.books)]
         gathering.record_histories(stack, record)
         gathering.require_readable_histories(record)
         gathering.record_logs(stack, record)
         idle = [Violation("never hit", fault) for fault in sorted(self.plan.faults - self.board.hits.keys())]
-        return Result(self.board.hits, [*checks.violations(world), *idle], calmed - began, healed - calmed)
+        return Result(self.board.hits, [*found, *checks.violations(world), *idle], calmed - began, healed - calmed)
 
     @asynccontextmanager
     async def _staged(self) -> AsyncIterator[None]:
         stack = self.stack
-        for body in scenery.foreign_objects(self.plan):
-            await stack.kube.create(body)
-        self.record.foreign = await gathering.read_objects(stack)
+        await self._place_foreign_objects()
         await self._edit(0)
         proxy = ApiProxy(stack.kubernetes, self.board, self.controllers, self.record)
-        async with self.push, proxy.serving() as kubeconfig, asyncio.TaskGroup() as group:
+        async with self.push, proxy.serving() as kubeconfig, self._with_books(), asyncio.TaskGroup() as group:
             stack.module = "chaos.weakened" if self.options.without else stack.module
             stack.settings |= {
                 "KUBECONFIG": str(kubeconfig),
@@ -107,10 +124,13 @@ class _Storm:
                 "DELETION_WAIT": "10s",
                 # Sweeps may release every deletion whose event was lost, unless it takes a Namespace.
                 "BRAKE_COUNT": str(sum(change.verb == "delete" for change in self.plan.changes)),
-                WITHOUT: self.options.without,
+                WITHOUT: ",".join(self.options.without),
+                # The proxy before the remote cluster speaks plain HTTP.
+                "ALLOW_INSECURE_TARGETS": "true",
             }
             tasks = [group.create_task(self.controllers.keep_running(name)) for name in NAMES]
             tasks.append(group.create_task(self._balance_events()))
+            tasks += [group.create_task(self.people.keep_approving())] if self.people else []
             await eventually(lambda: all(map(self.controllers.is_up, NAMES)), what="the controllers", timeout=120)
             for config in scenery.configs(0):
                 status = await stack.judged(config["metadata"]["name"])
@@ -118,6 +138,48 @@ class _Storm:
             yield
             for task in tasks:
                 task.cancel()
+
+    async def _place_foreign_objects(self) -> None:
+        for body in scenery.foreign_objects(self.plan):
+            await self.stack.kube.create(body)
+        self.record.foreign = await gathering.read_objects(self.stack)
+
+    @asynccontextmanager
+    async def _with_books(self) -> AsyncIterator[None]:
+        """If the plan has them: their config, and the remote cluster behind a proxy of its own."""
+        async with AsyncExitStack() as exits:
+            if self.plan.after_restore:
+                self.remote = remote = Kubernetes(self.stack.folder / "remote")
+                for process in remote.processes:
+                    exits.callback(process.kill)
+                await asyncio.to_thread(remote.start)
+                await exits.enter_async_context(Node(remote))
+                self.record.other_secrets.add(remote.token)
+                proxy = ApiProxy(remote, self.board, self.controllers, self.books.remote)
+                client = await exits.enter_async_context(remote.client())
+                self.people = People(self.stack.kube, client, self.books, self.board, self.options.patience)
+                kubeconfig = await exits.enter_async_context(proxy.serving())
+                await self.people.prepare(kubeconfig.read_text())
+            yield
+
+    async def _restore(self, people: People) -> None:
+        await people.await_deletions()
+        self.board.note("the home cluster is lost")
+        await eventually(lambda: all(map(self.controllers.is_up, NAMES)), what="the controllers", timeout=120)
+        self.controllers.servers_up.clear()
+        for name in NAMES:
+            await self.controllers.kill(name)
+        await restoring.back_up(self.stack)
+        await restoring.replace_home(self.stack)
+        self.record.restored = time.monotonic()
+        await self._place_foreign_objects()
+        await people.furnish_home()
+        await restoring.restore(self.stack)
+        self.controllers.servers_up.set()
+        self.board.count(Fault.HOME_RESTORED)
+        await people.await_succession()
+        for act in self.plan.after_restore:
+            await people.do(act)
 
     async def _balance_events(self) -> None:
         while True:
@@ -133,6 +195,9 @@ class _Storm:
                         await self._change(step)
                     case Edit():
                         await self._edit(step.edition)
+                    case Act():
+                        assert self.people
+                        await self.people.do(step)
                     case Strike():
                         strikes.append(group.create_task(self._strike(step)))
                         await asyncio.sleep(0)
@@ -176,7 +241,7 @@ class _Storm:
             case Fault.KILL_WORKER | Fault.KILL_STARTER:
                 await self.controllers.kill(strike.target)
                 self.board.count(strike.fault)
-            case Fault.TEMPORAL_RESTART | Fault.TEMPORAL_WIPE | Fault.API_RESTART:
+            case Fault.TEMPORAL_RESTART | Fault.TEMPORAL_WIPE | Fault.API_RESTART | Fault.TARGET_RESTART:
                 await self._restart(strike.fault)
                 self.board.count(strike.fault)
             case Fault.BACKEND_ABSENT:
@@ -193,6 +258,7 @@ class _Storm:
     async def _restart(self, fault: Fault) -> None:
         temporal = self.stack.temporal
         server = self.stack.kubernetes.processes[1] if fault is Fault.API_RESTART else temporal.processes[0]
+        server = self.remote.processes[1] if fault is Fault.TARGET_RESTART else server
         async with self.one_outage:
             self.controllers.servers_up.clear()
             server.kill()
@@ -225,11 +291,12 @@ class _Storm:
             await hit.wait()
             await asyncio.sleep(2 * self.options.sweep_seconds)
 
-    async def _heal(self, deadline: float) -> None:
+    async def _heal(self, deadline: float, people: People | None = None) -> None:
         """By sweeps and watches. Only node pools, which cannot be listed, get the backend's `reconcile` events."""
         stack = self.stack
         for look in itertools.count():
             healed = not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record))
+            healed = healed and not (people and books.unhealed(await people.look()))
             if healed or time.monotonic() > deadline:
                 break
             await self._approve_deleted_clusters()

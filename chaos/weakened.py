@@ -1,4 +1,4 @@
-"""`clsctl`, less the safeguard that CHAOS_WITHOUT names."""
+"""`clsctl`, less the safeguards that CHAOS_WITHOUT names."""
 
 import os
 
@@ -6,5 +6,6 @@ from chaos.safeguards import SAFEGUARDS
 from clsctl.main import main
 
 if __name__ == "__main__":
-    SAFEGUARDS[os.environ["CHAOS_WITHOUT"]].remove()
+    for name in os.environ["CHAOS_WITHOUT"].split(","):
+        SAFEGUARDS[name].remove()
     main()

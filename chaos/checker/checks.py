@@ -70,7 +70,8 @@ def _not_spared(world: World) -> Iterator[Violation]:
                 yield Violation("wrongly deleted", f"{key} has lost its owner's data")
         elif now != before:
             yield Violation("stale", f"the bystander {key} was changed")
-    retained = {write.key for write in record.writes if write.answered and write.key.name.startswith("kept-")}
+    written = {write.key for write in record.writes if write.answered and write.at >= record.restored}
+    retained = {key for key in written if key.name.startswith("kept-")}
     for key in retained - world.objects.keys():
         yield Violation("wrongly deleted", f"{key} was retained, and is gone")
 
@@ -81,7 +82,7 @@ def _wrong_deletions(record: Record) -> Iterator[Violation]:
     # An edit takes a moment to arrive, so a new cluster may get an object that was never wanted for it.
     ever = {write.key for write in record.writes if write.method != "DELETE"}
     born: dict[Key, float] = {}
-    for at, method, key, answered in record.writes:
+    for at, method, key, answered, _ in record.writes:
         if method != "DELETE":
             born.setdefault(key, at)
         elif key.plural != "controllerrevisions":

@@ -30,6 +30,8 @@ class Write(NamedTuple):
     method: str
     key: Key
     answered: bool = True
+    edition: str = ""
+    """Of the config, if the object that was sent tells it."""
 
 
 @dataclass
@@ -42,6 +44,8 @@ class Record:
     """When each edition of the configs was applied."""
     foreign: dict[Key, Json] = field(default_factory=dict)
     """Objects that were there before the controller."""
+    restored: float = 0
+    """When the home cluster was replaced by an empty one."""
     writes: list[Write] = field(default_factory=list)
     job_uids: dict[Key, set[str]] = field(default_factory=dict)
     passwords: dict[Key, set[str]] = field(default_factory=dict)

@@ -1,0 +1,240 @@
+"""What people do to the Guestbooks and their config, mistakes included."""
+
+import asyncio
+import base64
+import gzip
+import io
+import tarfile
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import aiohttp
+import yaml
+
+from chaos.checker.books import BROKEN, CANARY, CLAIMS, FAREWELLS, PREFIX, Books
+from chaos.checker.world import Json, Key, State, Write
+from chaos.plan import Act
+from chaos.switchboard import Switchboard
+from clsctl.devstack.kube_client import KubeClient, KubeError
+from clsctl.devstack.stack import CONFIGS, INSTANCES, NAMESPACE
+from clsctl.devstack.waiting import eventually
+
+T = TypeVar("T")
+_GUESTBOOKS = "/apis/webapp.my.domain/v1/namespaces/default/guestbooks"
+_COLLECTIONS = (
+    *(f"/api/v1/{plural}" for plural in ("namespaces", "configmaps", "secrets", CLAIMS)),
+    "/apis/batch/v1/jobs",
+)
+_OUTAGES = (KubeError, aiohttp.ClientError, OSError)
+_STOPPED = ("Halted", "RolledBack", "Held", "Incomplete", "Complete")
+"""Whether the rollout stopped in time is for the checker to say."""
+_RENAMED = ("keys", "volume", "chart", "farewell")
+
+
+class People:
+    def __init__(self, home: KubeClient, remote: KubeClient, books: Books, board: Switchboard, patience: float) -> None:
+        self._home = home
+        self._remote = remote
+        self._books = books
+        self._board = board
+        self._patience = patience
+        self._on_failure = board.random.choice(["halt", "rollback"])
+        self._new_config_first = board.random.choice([True, False])
+        self._done: set[str] = set()
+
+    async def prepare(self, kubeconfig: str) -> None:
+        await self._remote.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": FAREWELLS}})
+        await self._home.create(_beside_configs("Secret", "remote", stringData={"kubeconfig": kubeconfig}))
+        await self.furnish_home()
+        await self._home.apply(self._config())
+
+    async def furnish_home(self) -> None:
+        """With what no backup holds: the subjects' CRD and the shared inputs."""
+        _, definition, chart = _documents()
+        await self._home.apply(definition)
+        await self._home.apply(_sizes())
+        await self._home.apply(_beside_configs("ConfigMap", "chart", binaryData={"chart.tgz": _packed(chart)}))
+
+    async def do(self, act: Act) -> None:
+        """Waits for what the act needs but not for what it causes, so that the next faults meet that."""
+        self._board.note(f"{act.verb} {act.book}: begins")
+        home = self._home
+        match act.verb:
+            case "write":
+                await self._write(act.book, act.spec)
+            case "delete":
+                await self._until(f"{act.book} to be served", lambda: self._was_ready(act.book))
+                self._books.remote.subjects[act.book].append(State(time.monotonic(), None))
+                await self._insist(lambda: home.delete(f"{_GUESTBOOKS}/{act.book}"))
+            case "delete instance":
+                await self._until(f"{act.book} to be served", lambda: self._was_ready(act.book))
+                for each in await self._until("its instance", lambda: self._instances(act.book)):
+                    await self._insist(home.delete, f"{INSTANCES}/{each['metadata']['name']}")
+            case "delete input":
+                await self._until("the canary to be served", lambda: self._was_ready(CANARY))
+                await self._insist(lambda: home.delete(f"/api/v1/namespaces/{NAMESPACE}/configmaps/sizes"))
+            case "restore input":
+                await self._until("the input to be missed", self._input_is_missed)
+                await self._insist(lambda: home.apply(_sizes()))
+            case "rename config":
+                await self._rename_config()
+            case "see it stop":
+                await self._until("the rollout to stop", lambda: self._is(*_STOPPED))
+            case "break":
+                await self._until("the rollout to end", lambda: self._is("Complete"))
+                await self._edit(act.verb)
+            case "drop claim" | "rename resources" | "mend":
+                await self._edit(act.verb)
+        self._board.note(f"{act.verb} {act.book}: done")
+        if act.fault:
+            self._board.count(act.fault)
+
+    async def await_deletions(self) -> None:
+        """A backup would bring back a Guestbook that is on its way out."""
+
+        async def gone() -> bool:
+            return len(await self._home.list(_GUESTBOOKS)) == len(self._books.living)
+
+        await self._until("the deleted Guestbooks to go", gone)
+
+    async def await_succession(self) -> None:
+        """After a restore, until each Guestbook has had a pass under its new UID."""
+
+        async def served() -> bool:
+            instances = [each for each in await self._instances() if each["spec"]["config"] == self._books.config]
+            seen = {each["spec"]["subject"]["id"] for each in instances if each["status"].get("revision")}
+            return all(body["metadata"]["uid"] in seen for body in await self._home.list(_GUESTBOOKS))
+
+        await self._until("the restored Guestbooks to be served", served)
+
+    async def keep_approving(self) -> None:
+        """Only what was meant: the claim that an edit dropped, and a volume that its subject gave up during an edit."""
+        while True:
+            with suppress(*_OUTAGES):
+                for instance in await self._instances():
+                    await self._approve(instance)
+            await asyncio.sleep(1)
+
+    async def look(self) -> Books:
+        books = self._books
+        books.objects = {}
+        for path in _COLLECTIONS:
+            for body in await self._remote.list(path):
+                key = Key(path.rpartition("/")[2], body["metadata"].get("namespace", ""), body["metadata"]["name"])
+                is_ours = key.namespace == FAREWELLS or (key.namespace or key.name).startswith(PREFIX)
+                if is_ours and key.name != "kube-root-ca.crt":
+                    books.objects[key] = body
+        books.subjects, books.instances = await self._home.list(_GUESTBOOKS), await self._instances()
+        return books
+
+    async def _approve(self, instance: Json) -> None:
+        name, approved = _book_of(instance), instance["spec"].get("approved", [])
+        meant = {"scratch": "drop claim" in self._done, "volume": not self._books.living.get(name, {}).get("volume")}
+        for awaited in instance["status"].get("awaiting", []):
+            claim = next((claim for claim in meant if meant[claim] and f"/{claim}" in awaited["what"]), None)
+            if claim and awaited["id"] not in approved:
+                self._books.approvals.setdefault(Key(CLAIMS, PREFIX + name, claim), time.monotonic())
+                self._board.note(f"approve {awaited['what']}")
+                approved = [*approved, awaited["id"]]
+                await self._home.patch(f"{INSTANCES}/{instance['metadata']['name']}", {"spec": {"approved": approved}})
+
+    async def _write(self, name: str, spec: Json) -> None:
+        self._books.remote.subjects.setdefault(name, []).append(State(time.monotonic(), spec))
+        body = {"apiVersion": "webapp.my.domain/v1", "kind": "Guestbook", "metadata": {"name": name}, "spec": spec}
+        await self._insist(lambda: self._home.apply(body))
+
+    async def _edit(self, verb: str) -> None:
+        self._done.add(verb)
+        self._books.edition = BROKEN if verb == "break" else str(len(self._done))
+        await self._insist(lambda: self._home.apply(self._config()))
+
+    async def _rename_config(self) -> None:
+        old, self._books.config = self._books.config, "library"
+        if self._new_config_first:
+            await self._insist(lambda: self._home.apply(self._config()))
+        await self._insist(lambda: self._home.delete(f"{CONFIGS}/{old}"))
+        await self._insist(lambda: self._home.apply(self._config()))
+
+    def _config(self) -> Json:
+        config, books = _documents()[0], self._books
+        spec = config["spec"]
+        config["metadata"]["name"] = spec["name"] = books.config
+        spec["values"] = {"edition": books.edition}
+        spec["rollout"]["onFailure"] = self._on_failure
+        has = {"": True, "at first": "drop claim" not in self._done, "when broken": books.edition == BROKEN}
+        spec["resources"] = [each for each in spec["resources"] if has[each.pop("only", "")]]
+        for each in spec["resources"] if "rename resources" in self._done else ():
+            each["name"] += "-renamed" if each["name"] in _RENAMED else ""
+        return config
+
+    async def _instances(self, name: str = "") -> list[Json]:
+        instances = await self._home.list(INSTANCES)
+        return [each for each in instances if _book_of(each) and name in ("", _book_of(each))]
+
+    async def _was_ready(self, name: str) -> bool:
+        return any(each["status"].get("healthyOn") for each in await self._instances(name))
+
+    async def _input_is_missed(self) -> bool:
+        awaiting = [each["what"] for body in await self._instances() for each in body["status"].get("awaiting", [])]
+        lost = any((each.method, each.key.name) == ("DELETE", "archive") for each in self._writes_to_canary())
+        return lost or any("/archive" in what for what in awaiting)
+
+    def _writes_to_canary(self) -> list[Write]:
+        return [each for each in self._books.remote.writes if each.key.namespace == PREFIX + CANARY]
+
+    async def _is(self, *reasons: str) -> bool:
+        config = await self._home.get(f"{CONFIGS}/{self._books.config}") or {}
+        return any(
+            each["type"] == "Ready"
+            and each["reason"] in reasons
+            and each["observedGeneration"] == config["metadata"]["generation"]
+            for each in config.get("status", {}).get("conditions", [])
+        )
+
+    async def _insist(self, request: Callable[..., Awaitable[object]], *arguments: object) -> None:
+        async def taken() -> bool:
+            await request(*arguments)
+            return True
+
+        await self._until("the API server to take a request", taken)
+
+    async def _until(self, what: str, check: Callable[[], Awaitable[T]]) -> T:
+        async def despite_outages() -> T | None:
+            with suppress(*_OUTAGES):
+                if found := await check():
+                    return found
+            await asyncio.sleep(0.4)
+            return None
+
+        return await eventually(despite_outages, what=what, timeout=self._patience)
+
+
+def _book_of(instance: Json) -> str:
+    """Empty for the instance of a cluster or a node pool."""
+    return str(instance["spec"].get("locator", {}).get("name", ""))
+
+
+def _documents() -> list[Json]:
+    return list(yaml.safe_load_all(Path(__file__).with_name("books.yaml").read_text()))
+
+
+def _sizes() -> Json:
+    return _beside_configs("ConfigMap", "sizes", data={"archive": "1Gi"})
+
+
+def _beside_configs(kind: str, name: str, **content: Json) -> Json:
+    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": NAMESPACE}, **content}
+
+
+def _packed(files: Json) -> str:
+    """The same bytes every time, or a restore would change the chart."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return base64.b64encode(gzip.compress(packed.getvalue(), mtime=0)).decode()
