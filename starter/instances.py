@@ -186,11 +186,15 @@ class InstanceSource:
             self._recheck(*(other for other in self._by_cluster[after.cluster_id] if other != name))
 
     def _instance_deleted(self, body: Json) -> None:
-        """Restores an instance that somebody deleted while it was still needed."""
+        """Restores an instance that somebody deleted while it was still needed, and ends the run of one succeeded."""
         with suppress(ControllerError):
             instance = parse_instance(body)
-            if self._settings.serves(instance.spec.config) and instance.status.phase not in _EXPENDABLE:
+            if not self._settings.serves(instance.spec.config):
+                return
+            if instance.status.phase not in _EXPENDABLE:
                 self._tasks.create_task(self._bring_back(instance))
+            elif instance.status.phase == Phase.DELETED and instance.spec.reconcile:
+                self._rate_limit.wake_soon(instance.ref, Hint(reason="requested"))
 
     async def _bring_back(self, instance: Instance) -> None:
         kept = ("name", "namespace", "labels", "annotations")

@@ -315,3 +315,19 @@ async def test_lost_key_is_told_at_a_restart_and_cleanup_works(world, engine, co
 
         await world.kube.create({**key, "metadata": {"name": "cls-controller-key", "namespace": world.namespace}})
         await world.shows(book)
+
+
+async def test_waiting_run_of_a_vanished_subject_ends_once_it_is_succeeded(world, running, trigger, book):
+    await running.configure(password(), trigger=trigger)
+    await world.reaches(book, "Ready")
+    await make_vanish(world, book)
+    await world.reaches(book, "AwaitingApproval")
+
+    async def waits():
+        status = await running.handle(book).query("status")
+        return status["phase"] == "AwaitingApproval" and not status["step"]
+
+    await eventually(waits)
+    await world.shows(await remake(world, book))
+
+    await running.run_is(book, "COMPLETED")

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from cls_controller.api.base import Json
 from cls_controller.api.draws import Draws
 from cls_controller.api.errors import ControllerError, Interruption
-from cls_controller.api.instance import Instance, InstanceStatus
+from cls_controller.api.instance import Instance, InstanceStatus, Phase
 from cls_controller.api.inventory import Version
 from cls_controller.api.reasons import Reason
 from cls_controller.api.subjects import Present
@@ -19,6 +19,7 @@ from cls_controller.reconcile.succession import inheriting
 from cls_controller.reconcile.succession.inheriting import Renames
 
 Render = Callable[[Version | None], Awaitable[list[Json]]]
+_WAITING = (Phase.PENDING, Phase.PROGRESSING, Phase.RETRYING, Phase.PAUSED, Phase.AWAITING_APPROVAL, Phase.DELETING)
 
 
 async def succeed_vanished_subject(record: Record, subject: Present, revision: str) -> None:
@@ -139,6 +140,8 @@ async def _take(record: Record, giver: Instance, renames: Renames, subject: Pres
         else:
             if giver.spec.config != record.ref.config:
                 await former.kind.let_go(giver)
+            # Its run would go on waiting, and asking for an approval, until its timer fires.
+            giver.spec.reconcile = giver.status.phase in _WAITING
             await former.end()
     except ControllerError:
         await runtime.instances.ask_for_pass(giver)
