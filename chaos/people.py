@@ -66,15 +66,15 @@ class People:
             case "write":
                 await self._write(act.book, act.spec)
             case "delete":
-                await self._until(f"{act.book} to be served", lambda: self._was_ready(act.book))
+                await self._until(f"{act.book} to be served", lambda: self._was_served(act.book))
                 self._books.remote.subjects[act.book].append(State(time.monotonic(), None))
                 await self._insist(lambda: home.delete(f"{_GUESTBOOKS}/{act.book}"))
             case "delete instance":
-                await self._until(f"{act.book} to be served", lambda: self._was_ready(act.book))
+                await self._until(f"{act.book} to be served", lambda: self._was_served(act.book))
                 for each in await self._until("its instance", lambda: self._instances(act.book)):
                     await self._insist(home.delete, f"{INSTANCES}/{each['metadata']['name']}")
             case "delete input":
-                await self._until("the canary to be served", lambda: self._was_ready(CANARY))
+                await self._until("the canary to be served", lambda: self._was_served(CANARY))
                 await self._insist(lambda: home.delete(f"/api/v1/namespaces/{NAMESPACE}/configmaps/sizes"))
             case "restore input":
                 await self._until("the input to be missed", self._input_is_missed)
@@ -174,8 +174,10 @@ class People:
         instances = await self._home.list(INSTANCES)
         return [each for each in instances if _book_of(each) and name in ("", _book_of(each))]
 
-    async def _was_ready(self, name: str) -> bool:
-        return any(each["status"].get("healthyOn") for each in await self._instances(name))
+    async def _was_served(self, name: str) -> bool:
+        """Or has failed: one that the broken edit has reached is never Ready after the restore."""
+        statuses = [each["status"] for each in await self._instances(name)]
+        return any(each.get("healthyOn") or each.get("phase") == "Failed" for each in statuses)
 
     async def _input_is_missed(self) -> bool:
         awaiting = [each["what"] for body in await self._instances() for each in body["status"].get("awaiting", [])]
