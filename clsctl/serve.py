@@ -24,7 +24,7 @@ from clsctl.rights import check_rights, rights_of
 from clsctl.traces import exporting_traces
 from starter.main import Starter, check_settings
 from starter.schedule import SweepSchedule
-from worker.main import build_worker
+from worker.main import build_workers
 
 log = structlog.get_logger()
 API_SERVER, TEMPORAL = "the API server", "Temporal"
@@ -88,11 +88,11 @@ async def _run(
             await schedule.check()
 
     await health.wait_for(TEMPORAL, check_schedule)
-    the_worker = build_worker(client, runtime) if worker else None
+    workers = build_workers(client, runtime) if worker else []
     the_starter = Starter(client, runtime, schedule, health) if starter else None
 
     def unready_part() -> str:
-        if the_worker and not the_worker.is_running:
+        if not all(each.is_running for each in workers):
             return "the worker is not polling yet"
         return the_starter.unready() if the_starter else ""
 
@@ -101,8 +101,8 @@ async def _run(
     log.info("started", worker=worker, starter=starter, task_queue=settings.task_queue)
     try:
         async with asyncio.TaskGroup() as parts:
-            if the_worker:
-                parts.create_task(_work(the_worker, stop))
+            for each in workers:
+                parts.create_task(_work(each, stop))
             if the_starter:
                 parts.create_task(the_starter.run(stop))
             checks = [

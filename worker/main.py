@@ -19,22 +19,36 @@ MAX_CACHED_RUNS = 300
 """A waiting run holds about 100 KiB, and its history is short enough to replay."""
 
 
-def build_worker(client: Client, runtime: Runtime) -> Worker:
-    return Worker(
+def build_workers(client: Client, runtime: Runtime) -> list[Worker]:
+    """One for workflows with their local activities, and one for regular activities.
+
+    A single worker always starts a waiting local activity first. In a burst, the regular ones that it had already taken
+    would miss their first heartbeat before they began.
+    """
+    queue, steps, grace = runtime.settings.task_queue, pass_activities(runtime), timedelta(seconds=15)
+    for_workflows = Worker(
         client,
-        task_queue=runtime.settings.task_queue,
+        task_queue=queue,
         workflows=WORKFLOWS,
-        activities=[*pass_activities(runtime), *fleet_activities(runtime, Waker(client, runtime.settings))],
+        activities=steps,
+        no_remote_activities=True,
         # The tests replay every workflow in the sandbox. Here it would only repeat that check for each step.
         workflow_runner=UnsandboxedWorkflowRunner(),
         # Workflow code never blocks, so more threads would only compete for the interpreter.
         workflow_task_executor=ThreadPoolExecutor(1),
         # Few slots leave a backlog on the server, where it is ordered fairly and other workers can take it.
         max_concurrent_workflow_tasks=16,
+        max_cached_workflows=MAX_CACHED_RUNS,
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        graceful_shutdown_timeout=grace,
+    )
+    for_activities = Worker(
+        client,
+        task_queue=queue,
+        activities=[*steps, *fleet_activities(runtime, Waker(client, runtime.settings))],
         max_concurrent_activities=100,
         # By default the SDK holds a heartbeat back for 80% of its timeout, and a busy worker then misses it.
         max_heartbeat_throttle_interval=timedelta(seconds=2),
-        max_cached_workflows=MAX_CACHED_RUNS,
-        sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
-        graceful_shutdown_timeout=timedelta(seconds=15),
+        graceful_shutdown_timeout=grace,
     )
+    return [for_workflows, for_activities]
