@@ -1,7 +1,7 @@
 """What surrounds every activity: a deadline of its own, heartbeats, and no exception that could reach history."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from datetime import timedelta
 
@@ -29,7 +29,7 @@ async def guarded(idle: timedelta | None = None) -> AsyncIterator[None]:
     limit = (info.start_to_close_timeout or timedelta(minutes=1)) - MARGIN
     beating = asyncio.create_task(_beat(info.heartbeat_timeout)) if info.heartbeat_timeout else None
     try:
-        async with _deadline(min(idle or limit, limit).total_seconds(), limit.total_seconds()):
+        async with _deadline((idle or limit).total_seconds, limit.total_seconds()):
             yield
     except ControllerError:
         raise
@@ -46,22 +46,22 @@ async def guarded(idle: timedelta | None = None) -> AsyncIterator[None]:
 
 def with_stall_timeout() -> AbstractAsyncContextManager[None]:
     """Time out if one API call takes over STALL_SECONDS, or the whole step over QUICK_SECONDS."""
-    return _deadline(STALL_SECONDS, QUICK_SECONDS)
+    return _deadline(lambda: STALL_SECONDS, QUICK_SECONDS)
 
 
 @asynccontextmanager
-async def _deadline(idle_seconds: float, total_seconds: float) -> AsyncIterator[None]:
+async def _deadline(idle_seconds: Callable[[], float], total_seconds: float) -> AsyncIterator[None]:
     """Each call to another service puts the deadline off, up to the total."""
     now = asyncio.get_running_loop().time
     at_the_latest = now() + total_seconds
 
     def extend(method: str) -> None:
         # A shared request that began in this step may outlive it.
-        if (later := min(now() + idle_seconds, at_the_latest)) != deadline.when():
+        if (later := min(now() + idle_seconds(), at_the_latest)) != deadline.when():
             with suppress(RuntimeError):
                 deadline.reschedule(later)
 
-    async with asyncio.timeout_at(min(now() + idle_seconds, at_the_latest)) as deadline:
+    async with asyncio.timeout_at(min(now() + idle_seconds(), at_the_latest)) as deadline:
         with before_each_call(extend):
             yield
 

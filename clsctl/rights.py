@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import structlog
 
-from cls_controller.api.base import GROUP, dig
+from cls_controller.api.base import GROUP
 from cls_controller.api.errors import SetupError
 from cls_controller.api.settings import Settings
 from cls_controller.kube.client import KubeClient
@@ -72,9 +72,7 @@ async def check_rights(home: KubeClient, rights: list[Right]) -> None:
 async def _is_allowed(home: KubeClient, right: Right) -> bool:
     resource, _, subresource = right.resource.partition("/")
     asked = {key: getattr(right, key) for key in ("group", "namespace", "name", "verb")}
-    review = {"spec": {"resourceAttributes": {**asked, "resource": resource, "subresource": subresource}}}
-    answer = await home.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review)
-    return bool(dig(answer, "status", "allowed"))
+    return await home.is_allowed(**asked, resource=resource, subresource=subresource)
 
 
 def _in_words(rights: list[Right]) -> str:

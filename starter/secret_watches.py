@@ -140,7 +140,9 @@ class SecretWatches:
         shared, (namespace, name) = _Shared(), scope
 
         async def run() -> None:
-            await shared.watch.run(until_refused=not name)
+            may_watch = partial(self._runtime.home.is_allowed, verb="watch", resource="secrets", namespace=namespace)
+            if name or await until_done(may_watch):
+                await shared.watch.run(until_refused=not name)
             self._refused[scope] = time.monotonic() + REFUSED_SECONDS
             shared.wake_all()
 

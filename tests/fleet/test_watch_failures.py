@@ -107,9 +107,9 @@ async def test_after_a_restart_a_stale_watch_gets_410_and_relists_and_drift_is_r
     client, restarted, errors = engine.runtime.home, asyncio.Event(), []
     stream = client.stream
 
-    async def late_stream(*arguments):
+    async def late_stream(*arguments, **options):
         await restarted.wait()
-        async for event in stream(*arguments):
+        async for event in stream(*arguments, **options):
             if event["type"] == "ERROR":
                 errors.append(event["object"]["code"])
             yield event

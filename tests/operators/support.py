@@ -143,7 +143,7 @@ class Operator:
             finally:
                 stop.set()
                 await parts
-        assert self.refused == []
+        assert self.refused == [], self.refused
 
     @property
     def unused_rules(self):

@@ -107,7 +107,7 @@ async def test_pruning_a_chart_runs_its_delete_hooks_after_approval_and_keeps_wh
     kept = annotated(manifest("ConfigMap", "kept"), KEEP)
     await engine.configure(chart(SETTINGS, kept, hook("pre-delete", "drain"), hook("post-delete", "sweep")))
     await engine.settle(cluster)
-    assert story.take() == "+settings +kept"
+    assert sorted(story.take().split()) == ["+kept", "+settings"]
 
     await engine.configure(config_map(when=[{"expression": "false"}]))
     await engine.settle(cluster, "AwaitingApproval", "PruneHeld")

@@ -10,7 +10,8 @@ from cls_controller.api.errors import NotYet, TextError
 from cls_controller.api.templating import Scope
 from cls_controller.templates import engine, read_yaml
 from cls_controller.templates.go import sprig
-from deploy.tools import ensure_helm, output_of
+from clsctl.devstack.install import ensure_helm
+from deploy.tools import output_of
 
 VALUES = {
     "odd": 'a: "b" #C\r\x01\\\n- {é}\t\'',
