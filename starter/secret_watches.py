@@ -141,7 +141,7 @@ class SecretWatches:
 
         async def run() -> None:
             may_watch = partial(self._runtime.home.is_allowed, verb="watch", resource="secrets", namespace=namespace)
-            if name or await until_done(may_watch):
+            if bool(name) or await until_done(may_watch):
                 await shared.watch.run(until_refused=not name)
             self._refused[scope] = time.monotonic() + REFUSED_SECONDS
             shared.wake_all()
