@@ -54,7 +54,7 @@ def status(
         for line in await assumptions(runtime, config):
             (tell if output else say)(line)
         found = config.status
-        if found.state in ("Invalid", "Halted", "RolledBack") and found.observed_generation == config.generation:
+        if found.is_stalled and found.observed_generation == config.generation:
             raise typer.Exit(1)
 
     _with_config(name, namespace, context, kubeconfig, follow)

@@ -231,6 +231,11 @@ class ConfigStatus(Model):
     """Valid and Ready, and Stalled while an edit is invalid, halted or rolled back."""
 
     @property
+    def is_stalled(self) -> bool:
+        """Whether the last edit has failed in a way that waiting will not mend."""
+        return self.state in ("Invalid", "Halted", "RolledBack")
+
+    @property
     def state(self) -> ConfigState:
         """Where the last edit stands: the reason of the condition Ready."""
         if self.phase == "Invalid":

@@ -8,8 +8,6 @@ from cls_controller.kube.events import MAX_MESSAGE, post_event
 from cls_controller.outcomes.phases import shorten
 from cls_controller.reconcile.runtime import Runtime
 
-_WARNINGS = frozenset({"Invalid", "Halted", "RolledBack", "Held", "Incomplete"})
-
 
 async def publish(runtime: Runtime, config: Config, status: ConfigStatus) -> None:
     before = config.status
@@ -20,7 +18,12 @@ async def publish(runtime: Runtime, config: Config, status: ConfigStatus) -> Non
         about |= {key: config.metadata[key] for key in ("namespace", "name", "uid")}
         message = shorten(next(each.message for each in status.conditions if each.type == "Ready"), MAX_MESSAGE)
         await post_event(
-            runtime.home, about, "cls-controller", status.state, message, warning=status.state in _WARNINGS
+            runtime.home,
+            about,
+            "cls-controller",
+            status.state,
+            message,
+            warning=status.is_stalled or status.state in ("Held", "Incomplete"),
         )
     await note_history(runtime, config, before, status)
 

@@ -10,8 +10,6 @@ from cls_controller.fleet.lineage import awaits_adoption
 from cls_controller.fleet.standing import is_leaving, is_stuck, named
 from cls_controller.outcomes.phases import STOPPED, first_few
 
-_STALLED = frozenset({"Invalid", "Halted", "RolledBack"})
-
 
 def reach(
     config: Config, before: RolloutStatus, fleet: Sequence[Instance], unserved: Sequence[str], now: datetime
@@ -60,7 +58,7 @@ def conditions_of(status: ConfigStatus, now: datetime) -> list[ConfigCondition]:
     wanted = [
         ("Valid", status.phase == "Valid", status.phase or "", status.message),
         ("Ready", reason == "Complete", reason, message),
-        *([("Stalled", True, reason, message)] if reason in _STALLED else []),
+        *([("Stalled", True, reason, message)] if status.is_stalled else []),
     ]
     since = {(each.type, each.status): each.last_transition_time for each in status.conditions}
     return [
