@@ -1,5 +1,7 @@
 """A config whose status somebody else wrote: the original controller, a person, or another version of ours."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from cls_controller.api.base import utc_now
@@ -104,6 +106,8 @@ async def test_r11_starter_heals_a_status_without_an_edit(world, running):
 
     before = await eventually(at_rest)
     await damage(world, engine="odd")
+    # Ready is False while the instances are woken again, so it gets a new time.
+    next(each for each in before["conditions"] if each["type"] == "Ready")["lastTransitionTime"] = ANY
 
     async def healed():
         return (await stored(world))["status"] == before
