@@ -1,15 +1,15 @@
 """What surrounds every activity: a deadline of its own, heartbeats, and no exception that could reach history."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import timedelta
 
 from temporalio import activity
 
 from cls_controller.api.errors import ControllerError, TransientError
 from cls_controller.api.reasons import Reason
-from cls_controller.wire.calls import before_each_call
+from cls_controller.wire.calls import until_stalled
 from cls_controller.wire.crashes import log_crash
 
 MARGIN = timedelta(seconds=2)
@@ -29,7 +29,7 @@ async def guarded(idle: timedelta | None = None) -> AsyncIterator[None]:
     limit = (info.start_to_close_timeout or timedelta(minutes=1)) - MARGIN
     beating = asyncio.create_task(_beat(info.heartbeat_timeout)) if info.heartbeat_timeout else None
     try:
-        async with _deadline((idle or limit).total_seconds, limit.total_seconds()):
+        async with until_stalled((idle or limit).total_seconds, limit.total_seconds()):
             yield
     except ControllerError:
         raise
@@ -46,24 +46,7 @@ async def guarded(idle: timedelta | None = None) -> AsyncIterator[None]:
 
 def with_stall_timeout() -> AbstractAsyncContextManager[None]:
     """Time out if one API call takes over STALL_SECONDS, or the whole step over QUICK_SECONDS."""
-    return _deadline(lambda: STALL_SECONDS, QUICK_SECONDS)
-
-
-@asynccontextmanager
-async def _deadline(idle_seconds: Callable[[], float], total_seconds: float) -> AsyncIterator[None]:
-    """Each call to another service puts the deadline off, up to the total."""
-    now = asyncio.get_running_loop().time
-    at_the_latest = now() + total_seconds
-
-    def extend(method: str) -> None:
-        # A shared request that began in this step may outlive it.
-        if (later := min(now() + idle_seconds(), at_the_latest)) != deadline.when():
-            with suppress(RuntimeError):
-                deadline.reschedule(later)
-
-    async with asyncio.timeout_at(min(now() + idle_seconds(), at_the_latest)) as deadline:
-        with before_each_call(extend):
-            yield
+    return until_stalled(lambda: STALL_SECONDS, QUICK_SECONDS)
 
 
 async def _beat(timeout: timedelta) -> None:

@@ -22,6 +22,7 @@ from clsctl.logs import configure_logs
 from clsctl.probes import serve_probes
 from clsctl.rights import check_rights, rights_of
 from clsctl.traces import exporting_traces
+from starter.capacity import raise_file_limit
 from starter.main import Starter, check_settings
 from starter.schedule import SweepSchedule
 from worker.main import build_workers
@@ -46,6 +47,7 @@ class _Readiness:
 
 async def serve(settings: Settings, kubeconfig: str, *, worker: bool, starter: bool) -> None:
     configure_logs(settings.log_level)
+    raise_file_limit()
     if not settings.api_base_url and (settings.project_id or settings.push_addr):
         raise SetupError("API_BASE_URL is not set", fix="set it to the backend's address, ending in /api/v1")
     if starter:

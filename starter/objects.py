@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from functools import partial
 
@@ -22,6 +22,7 @@ from cls_controller.targets.remote.access import BadSecret
 from cls_controller.wire.backoff import until_done
 from cls_controller.wire.crashes import restarting
 from starter.capacity import Capacity, raise_file_limit
+from starter.feed import KindFeed
 from starter.places import Applied, Kind, LookedUp, Place, Places
 from starter.secret_watches import SecretWatches
 
@@ -29,53 +30,6 @@ log = structlog.get_logger()
 
 BAD_SECRET_SECONDS = 30
 """A Secret that cannot be used is tried again this often, as a file that it names may appear."""
-
-
-class _Feed:
-    def __init__(
-        self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None], places: Places
-    ) -> None:
-        self._kind = kind
-        self._changed = changed
-        self._listed = listed
-        self._digests: dict[Name, str] = {}
-        self._places = places
-        self._complete: set[str] = set()
-        """The namespaces that have been listed. The empty name stands for all."""
-        self.last_contact = time.monotonic()
-        self.users_changed = asyncio.Event()
-
-    def seen(self, name: Name) -> str | None:
-        return self._digests.get(name, "" if self._is_listed(name[0]) else None)
-
-    def _is_listed(self, namespace: str) -> bool:
-        return "" in self._complete or namespace in self._complete
-
-    def saw(self, namespace: str, name: str, digest: str) -> None:
-        differs = self.seen((namespace, name)) != digest
-        self._digests[namespace, name] = digest
-        if self._is_listed(namespace) and not digest:
-            del self._digests[namespace, name]
-        if differs:
-            self._changed((self._kind, (namespace, name)))
-
-    def listed(self, namespace: str = "") -> None:
-        self._complete.add(namespace)
-        self._listed(self._kind)
-
-    def namespaces(self) -> Collection[str]:
-        self.users_changed.clear()
-        return self._places.namespaces(self._kind)
-
-    async def namespaces_changed(self) -> None:
-        await self.users_changed.wait()
-
-    def forget(self, namespace: str = "") -> None:
-        self._complete = self._complete - {namespace} if namespace else set()
-        self._digests = {name: seen for name, seen in self._digests.items() if namespace not in ("", name[0])}
-
-    def heard(self) -> None:
-        self.last_contact = time.monotonic()
 
 
 class ObjectWatches:
@@ -97,7 +51,7 @@ class ObjectWatches:
         self._running: dict[Kind, asyncio.Task[None]] = {}
         self._capacity = Capacity(runtime.settings.max_watches, raise_file_limit())
         self._secrets = SecretWatches(runtime, tasks)
-        self._feeds: dict[Kind, _Feed] = {}
+        self._feeds: dict[Kind, KindFeed] = {}
 
     @property
     def silence(self) -> float:
@@ -115,7 +69,7 @@ class ObjectWatches:
         for kind in kinds:
             self._users[kind] += 1
             if kind not in self._running:
-                feed = self._feeds[kind] = _Feed(kind, self._changed, self._listed, self._places)
+                feed = self._feeds[kind] = KindFeed(kind, self._changed, self._listed, self._places)
                 self._running[kind] = self._tasks.create_task(restarting("a watch", partial(self._watch, kind, feed)))
             self._feeds[kind].users_changed.set()
 
@@ -127,7 +81,7 @@ class ObjectWatches:
                 del self._users[kind], self._feeds[kind]
                 self._running.pop(kind).cancel()
 
-    async def _watch(self, kind: Kind, feed: _Feed) -> None:
+    async def _watch(self, kind: Kind, feed: KindFeed) -> None:
         feed.forget()
         async with nullcontext() if _is_one_secret(kind) else self._capacity.slot():
             key = await until_done(self._runtime.keys.get)
@@ -138,7 +92,7 @@ class ObjectWatches:
             else:
                 await self._follow_read(kind, key, feed)
 
-    async def _follow(self, kind: Applied, key: InstallationKey, feed: _Feed) -> None:
+    async def _follow(self, kind: Applied, key: InstallationKey, feed: KindFeed) -> None:
         """Starts anew with each new client for the target."""
         address, edited = json.loads(kind.target), asyncio.Event()
         secret, controller = TargetSpec.model_validate(address).secret, self._runtime.settings.controller_name
@@ -170,14 +124,14 @@ class ObjectWatches:
                     following.cancel()
                 feed.forget()
 
-    async def _follow_secret(self, kind: LookedUp, key: InstallationKey, feed: _Feed) -> None:
+    async def _follow_secret(self, kind: LookedUp, key: InstallationKey, feed: KindFeed) -> None:
         def tell(body: Json | None) -> None:
             feed.saw("", "", digest([read_digest(body, key)] if body else []))
 
         with self._secrets.listening((kind.namespace, kind.name), tell, at_once=True):
             await asyncio.Future()
 
-    async def _follow_read(self, kind: LookedUp, key: InstallationKey, feed: _Feed) -> None:
+    async def _follow_read(self, kind: LookedUp, key: InstallationKey, feed: KindFeed) -> None:
         digests: dict[Name, str] = {}
 
         def tell() -> None:

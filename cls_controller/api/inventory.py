@@ -1,6 +1,7 @@
 """The record of what an instance has delivered. Deletion works from this alone."""
 
 from datetime import datetime
+from operator import is_
 from typing import Literal, NamedTuple
 
 from cls_controller.api.base import Frozen, Json
@@ -144,6 +145,8 @@ class Entry(Frozen):
         return [tracked for tracked in self.receipt.objects if not tracked.dropped]
 
     def holding(self, objects: list[Tracked]) -> "Entry":
+        if len(objects) == len(self.receipt.objects) and all(map(is_, objects, self.receipt.objects)):
+            return self
         return self.model_copy(update={"receipt": self.receipt.model_copy(update={"objects": objects})})
 
 

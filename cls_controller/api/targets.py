@@ -47,6 +47,8 @@ class Unit:
     """In a preview, the Namespaces and CRDs that earlier units would have applied."""
     withheld: Collection[ObjectKey] = ()
     """Objects that `apply` leaves for a later call, where the target can."""
+    read: Mapping[ObjectKey, "Live"] = field(default_factory=dict, repr=False)
+    """Objects that were read a moment ago, which `prepare` need not read again."""
     on_applied: Callable[[Tracked, "Live"], None] = field(default=lambda tracked, live: None, repr=False)
     """Told of each object as `apply` finishes it, where the target writes them singly."""
 
@@ -85,6 +87,10 @@ class Previewed:
     observed: Observed
     """As `apply` would return it, as far as that can be known."""
     changes: Sequence[Change]
+
+
+OnGone = Callable[[ObjectKey], None]
+"""Told of each object as `remove` finishes it, where the target removes them singly."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,8 @@ class Immutable(PermanentError):
 
     reason = Reason.IMMUTABLE_FIELD
     key: ObjectKey
+    siblings: Collection[ObjectKey] = ()
+    """Others of its stage of which the same holds."""
 
 
 class OwnedByAnother(NotYet):
@@ -151,8 +159,11 @@ def target_changed() -> TransientError:
 class Feed(Protocol):
     """Takes what a target sees of our objects. Digests are as in `Tracked.seen`, and empty for absence."""
 
-    def saw(self, namespace: str, name: str, digest: str) -> None:
-        """Where a receipt has a handle, that is the name, and the namespace is empty."""
+    def saw(self, namespace: str, name: str, digest: str, applied_at: str = "") -> None:
+        """Where a receipt has a handle, that is the name, and the namespace is empty.
+
+        `applied_at` changes only with a write of ours, if the target can tell.
+        """
 
     def listed(self, namespace: str = "") -> None:
         """All that exists has now been told, so the rest is absent. A target that cannot list never says this."""
@@ -194,7 +205,12 @@ class Target(Protocol):
         """Look after a version that is never applied again: stamp it, and hand over any withheld TTL."""
 
     async def remove(
-        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+        self,
+        owner: Owner,
+        receipt: Receipt,
+        delete: Collection[ObjectKey],
+        release: Collection[ObjectKey],
+        on_gone: OnGone = lambda key: None,
     ) -> Removal:
         """Delete some objects, if they prove to be ours, and let go of others."""
 

@@ -1,9 +1,10 @@
 """Requests to one Kubernetes API server, as plain JSON."""
 
+import asyncio
 import json
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urlencode
@@ -92,8 +93,12 @@ class KubeClient:
         *,
         tls: ssl.SSLContext | None = None,
         headers: Sequence[tuple[str, str]] = (),
+        at_once: int | None = None,
     ) -> None:
-        """`remote` names a cluster in messages in place of its address, which comes from a Secret."""
+        """`remote` names a cluster in messages in place of its address, which comes from a Secret.
+
+        Beyond `at_once`, requests wait their turn. Watches do not count.
+        """
         configuration.client_session_kwargs = {
             "trust_env": False,
             "headers": headers,
@@ -108,6 +113,7 @@ class KubeClient:
         self._seconds = seconds
         self._remote = remote
         self._waits = Waits()
+        self._turns = asyncio.Semaphore(at_once) if at_once else nullcontext()
         if tls:
             # The library makes a context of its own. Given no CA, it would load the system's: 28 ms and 830 KiB.
             configuration.ca_cert_data = PLACEHOLDER_AUTHORITY
@@ -145,7 +151,7 @@ class KubeClient:
             # Under the bare type, the library would encode the body again, with escapes that YAML refuses.
             body, content_type = apply_patch(body), f"{APPLY}; charset=utf-8"
         headers = {"Content-Type": content_type, "Accept": accept}
-        async with self._open(method, path, query, headers, body, self._seconds) as response:
+        async with self._turns, self._open(method, path, query, headers, body, self._seconds) as response:
             answer = _parsed(await response.read(), listing=listing)
         if answer is None:
             raise TransientError(f"the API server's answer to {method} {path} is not JSON", reason=Reason.API_ERROR)

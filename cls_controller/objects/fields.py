@@ -140,11 +140,19 @@ def owned_digest(body: Json, key: InstallationKey, manager: str = MANAGER) -> st
     return "" if fields is None else key.digest(_project(fields, body))
 
 
+def applied_at(body: Json | None) -> str:
+    """The second in which an apply of ours last changed the object."""
+    return str(dig(_entry_of(body, MANAGER), "time") or "") if body else ""
+
+
 def _fields_of(body: Json, manager: str) -> Json | None:
-    for entry in body["metadata"].get("managedFields") or []:
-        if entry.get("manager") == manager and entry.get("operation") == "Apply":
-            return entry.get("fieldsV1") or {}
-    return None
+    entry = _entry_of(body, manager)
+    return (entry.get("fieldsV1") or {}) if entry else None
+
+
+def _entry_of(body: Json, manager: str) -> Json | None:
+    entries = body["metadata"].get("managedFields") or []
+    return next((each for each in entries if (each.get("manager"), each.get("operation")) == (manager, "Apply")), None)
 
 
 def _project(fields: Json, value: Any) -> Any:

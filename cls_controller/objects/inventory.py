@@ -116,7 +116,8 @@ class Inventory:
         for entry in self:
             if same_unit(entry, fresh):
                 keys = {tracked.key for tracked in fresh.receipt.objects}
-                left = [each for each in _dropped(entry).receipt.objects if each.key not in keys]
+                left = [each for each in entry.receipt.objects if each.key not in keys]
+                left = left and _dropped(entry.holding(left)).receipt.objects
                 result.append(fresh.holding([*fresh.receipt.objects, *left]))
             elif entry.resource != fresh.resource or (bool(entry.version), entry.hook) != (
                 bool(fresh.version),
@@ -321,6 +322,8 @@ def _dropped(entry: Entry, chosen: Leaving = lambda _: True) -> Entry:
 
 
 def _changed(entry: Entry, chosen: Leaving, **changes: object) -> Entry:
+    if not any(map(chosen, entry.receipt.objects)):
+        return entry
     return entry.holding([each.model_copy(update=changes) if chosen(each) else each for each in entry.receipt.objects])
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
-from itertools import groupby
 from typing import TypeVar
 
 from cls_controller.api.inventory import ObjectKey
@@ -14,6 +13,10 @@ _SETTING_GROUPS = {
     *("", "autoscaling", "policy"),
     *(f"{name}.k8s.io" for name in ("rbac.authorization", "networking", "storage", "scheduling", "node", "resource")),
     *(f"{name}.k8s.io" for name in ("coordination", "discovery", "certificates", "flowcontrol.apiserver")),
+}
+_LEADING = {
+    **dict.fromkeys(("ServiceAccount", "Role", "ClusterRole"), 0),
+    **dict.fromkeys(("RoleBinding", "ClusterRoleBinding", "LimitRange", "ResourceQuota"), 1),
 }
 
 
@@ -35,16 +38,21 @@ def stage_of(key: ObjectKey) -> Stage:
     return Stage.SETTINGS if key.group in _SETTING_GROUPS and key.kind != "Ingress" else Stage.EXTENSIONS
 
 
-def rank_of(key: ObjectKey) -> tuple[Stage, bool]:
-    """Accounts and roles lead their stage. Without them, a token Secret is deleted and a binding may be refused."""
-    return stage_of(key), key.kind not in ("ServiceAccount", "Role", "ClusterRole")
+def rank_of(key: ObjectKey) -> tuple[Stage, int]:
+    """Accounts and roles lead their stage. Without them, a token Secret is deleted and a binding may be refused.
+
+    Next come the kinds that decide whether the rest is allowed.
+    """
+    return stage_of(key), _LEADING.get(key.kind, 2)
 
 
 def side_by_side(items: Iterable[Item], key_of: Callable[[Item], ObjectKey]) -> list[list[Item]]:
-    """Runs of neighbours that may be written at the same time. In the last stage, one kind may need another."""
+    """Groups that may be written at the same time, in the order of their first items.
 
-    def run_of(item: Item) -> object:
+    In the last stage, one kind may need another.
+    """
+    groups: dict[object, list[Item]] = {}
+    for item in items:
         key = key_of(item)
-        return rank_of(key), key[:2] if stage_of(key) == Stage.EXTENSIONS else None
-
-    return [list(run) for _, run in groupby(items, run_of)]
+        groups.setdefault((rank_of(key), key[:2] if stage_of(key) == Stage.EXTENSIONS else None), []).append(item)
+    return list(groups.values())

@@ -14,7 +14,7 @@ from cls_controller.api.refs import InstanceRef
 from cls_controller.api.reports import Report
 from cls_controller.api.runs import Plan
 from cls_controller.api.subjects import Gone, Listed, Missing, Present, Sharing, SubjectKind
-from cls_controller.api.targets import Change, Observed, Owner, Previewed, Removal, Target, Targets, Unit
+from cls_controller.api.targets import Change, Observed, OnGone, Owner, Previewed, Removal, Target, Targets, Unit
 from cls_controller.api.triggers import Trigger
 from cls_controller.objects import labels
 from cls_controller.objects.kinds import locate
@@ -185,7 +185,12 @@ class _Target:
         return observed
 
     async def remove(
-        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+        self,
+        owner: Owner,
+        receipt: Receipt,
+        delete: Collection[ObjectKey],
+        release: Collection[ObjectKey],
+        on_gone: OnGone = lambda key: None,
     ) -> Removal:
         leaving = {
             each.key: each.model_copy(update={"dropped": each.dropped or "unwanted"})

@@ -1,18 +1,26 @@
 """The third step: deliver the resources in order, then prune."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from cls_controller.api.base import Json
-from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, PermanentError, concerning
-from cls_controller.api.inventory import Entry
+from cls_controller.api.errors import (
+    ControllerError,
+    Interruption,
+    NeedsApproval,
+    NotYet,
+    PermanentError,
+    TransientError,
+    concerning,
+)
+from cls_controller.api.inventory import Entry, ObjectKey
 from cls_controller.api.lookups import Kept
 from cls_controller.api.passes import Pass
 from cls_controller.api.reasons import Reason
 from cls_controller.api.refs import SubjectRef
-from cls_controller.api.targets import Inherited, OwnedByAnother
+from cls_controller.api.targets import Inherited, Live, OwnedByAnother
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects.hooks import is_hook, without_hooks
 from cls_controller.objects.inventory import claims, resources_of
@@ -73,6 +81,8 @@ class Application:
         self.waiting = context.waiting
         self.looks_ahead = context.runtime.looks_ahead
         self.prepared: dict[str, Prepared] = {}
+        self.read_ahead: dict[str, Mapping[ObjectKey, Live]] = {}
+        """By cluster."""
         self.claims: dict[object, str] = {}
         self.keeper = Keeper(context)
         self.unwanted: set[str] = set()
@@ -190,12 +200,7 @@ class Application:
         # An error here is raised again in the resource's turn, after the earlier ones are applied.
         with suppress(ControllerError):
             for name, resource in self.resources.items():
-                if (
-                    resource.reads_live
-                    or resource.spec.depends_on
-                    or resource.spec.run_at
-                    or name in self.status.versions
-                ):
+                if not self._is_independent(name):
                     continue
                 try:
                     manifests = await wanted_manifests(context, resource)
@@ -205,7 +210,8 @@ class Application:
                         note_inputs(context, resource, manifests)
                         destination = await destination_of(context, resource)
                         await self._inherit(resource, destination, manifests)
-                        self.prepared[name] = await prepare(context, resource, destination, manifests)
+                        read = await self._read_ahead(destination)
+                        self.prepared[name] = await prepare(context, resource, destination, manifests, read=read)
                 except NotYet as wait:
                     if isinstance(wait, OwnedByAnother) and not self.rival and await self._is_own_subject(wait.subject):
                         self.rival = wait
@@ -215,6 +221,31 @@ class Application:
             for name, prepared in self.prepared.items():
                 if not self._awaits_rival(self.resources[name], prepared.unit.documents):
                     intend(context, prepared.entry)
+
+    def _is_independent(self, name: str) -> bool:
+        resource = self.resources.get(name)
+        if resource is None or name in self.status.versions:
+            return False
+        return not (resource.reads_live or resource.spec.depends_on or resource.spec.run_at)
+
+    async def _read_ahead(self, destination: Destination) -> Mapping[ObjectKey, Live]:
+        """What the independent resources have on a distant cluster, in one reading and not in one for each."""
+        place = destination.place
+        if place.target and place.receipt.cluster not in self.read_ahead:
+            units = [
+                each
+                for each in self.inventory
+                if (each.target, each.receipt.cluster) == (place.target, place.receipt.cluster)
+                if self._is_independent(each.resource) and not (each.hook or each.receipt.handle)
+            ]
+            self.read_ahead[place.receipt.cluster] = {}
+            if len(units) > 1:
+                receipt = place.holding([tracked for each in units for tracked in each.wanted]).receipt
+                # Each resource then reads for itself, and the error is that of the one concerned.
+                with suppress(TransientError):
+                    observed = await destination.target.observe(self.context.owner, receipt)
+                    self.read_ahead[place.receipt.cluster] = observed.live
+        return self.read_ahead.get(place.receipt.cluster, {}) if place.target else {}
 
     async def _look_for_rival(self, resource: ResourceProgram, rest: list[Json]) -> None:
         """Raises OwnedByAnother before an install hook can run for objects that are installed already."""

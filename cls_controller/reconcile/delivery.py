@@ -1,6 +1,6 @@
 """Delivering one unit: record it, then write it."""
 
-import asyncio
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from cls_controller.api.base import Json
@@ -14,11 +14,9 @@ from cls_controller.objects.inventory import Inventory, noting_kept
 from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.deletion.pruning import prune
 from cls_controller.reconcile.live_objects import take_in_reading
+from cls_controller.reconcile.progress import keeping_progress
 from cls_controller.reconcile.replacing import note_changes
 from cls_controller.reconcile.succession.inheriting import with_draws_noted
-
-SAVE_SECONDS = 5
-"""How often a long apply stores its progress."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +91,9 @@ async def prepare(
     destination: Destination,
     manifests: list[Json],
     version: int = 0,
+    read: Mapping[ObjectKey, Live] | None = None,
 ) -> Prepared:
-    """Only reads."""
+    """Only reads, and not what has just been `read`."""
     entry = entry_for(context, resource, destination, version)
     last = context.record.inventory.find(entry)
     # An owner reference cannot point to another cluster. And with one, a deletion of the subject in the foreground
@@ -103,7 +102,7 @@ async def prepare(
     owner = replace(context.owner, reference=None) if entry.target or has_teardown else context.owner
     if context.program.ingredients[resource.name].draws and resource.management.ownership != "shared":
         manifests = with_draws_noted(manifests, context.record.instance, context.key)
-    unit = Unit(owner, manifests, context.namespace, resource.management)
+    unit = Unit(owner, manifests, context.namespace, resource.management, read=read or {})
     wait = None
     while True:
         try:
@@ -118,7 +117,8 @@ async def prepare(
                 raise
             unit, wait = replace(unit, documents=others), wait or error
     observed = replace(observed, receipt=noting_kept(observed.receipt, unit.documents))
-    return Prepared(destination.target, unit, entry.model_copy(update={"receipt": observed.receipt}), observed, wait)
+    entry = entry.model_copy(update={"receipt": observed.receipt})
+    return Prepared(destination.target, replace(unit, read={}), entry, observed, wait)
 
 
 def intend(context: Context, entry: Entry) -> None:
@@ -149,7 +149,8 @@ async def store_first(context: Context, entry: Entry) -> None:
 
 async def deliver(context: Context, resource: ResourceProgram, prepared: Prepared) -> Observed:
     """Raises NotYet if some objects must wait, after applying the others."""
-    inventory, replaced = context.record.inventory, set()
+    inventory = context.record.inventory
+    replaced: set[ObjectKey] = set()
     while True:
         intend(context, prepared.entry)
         await store_first(context, prepared.entry)
@@ -159,8 +160,9 @@ async def deliver(context: Context, resource: ResourceProgram, prepared: Prepare
         except Immutable as refusal:
             if not resource.management.replace_on_immutable or refusal.key in replaced:
                 raise
-            replaced.add(refusal.key)
-            prepared = await _make_way(context, prepared, refusal)
+            keys = {refusal.key, *refusal.siblings} - replaced
+            replaced |= keys
+            prepared = await _make_way(context, prepared, refusal, keys)
     note_changes(context, resource, prepared.entry.receipt, observed)
     entry, wait = prepared.entry.model_copy(update={"receipt": observed.receipt}), observed.wait or prepared.wait
     if wait or prepared.unit.withheld:
@@ -191,33 +193,31 @@ async def _apply_keeping_progress(context: Context, resource: ResourceProgram, p
         intend(context, prepared.entry.model_copy(update={"receipt": receipt}))
 
     unit = replace(prepared.unit, on_applied=on_applied)
-    applying = asyncio.create_task(prepared.target.apply(unit, prepared.observed))
-    try:
-        while not (await asyncio.wait([applying], timeout=SAVE_SECONDS))[0]:
-            keep()
-            # This also ends an apply whose instance somebody has changed meanwhile, as by a pause.
-            await context.record.save()
-        return applying.result()
-    except ControllerError:
-        keep()
-        raise
-    finally:
-        applying.cancel()
+    return await keeping_progress(context.record, lambda: prepared.target.apply(unit, prepared.observed), keep)
 
 
-async def _make_way(context: Context, prepared: Prepared, refusal: Immutable) -> Prepared:
-    """Delete an object that cannot be changed, if the gate allows it."""
-    key, live = refusal.key, prepared.observed.live.get(refusal.key)
-    kept = any(each.kept for each in prepared.entry.wanted if each.key == key)
-    if kept or not (live and labels.is_deletable(live.body, context.owner)):
+async def _make_way(context: Context, prepared: Prepared, refusal: Immutable, keys: Collection[ObjectKey]) -> Prepared:
+    """Delete objects that cannot be changed, if the gate allows it."""
+    inventory, found = context.record.inventory, prepared.observed.live
+    ours = {
+        each.key
+        for each in prepared.entry.wanted
+        if each.key in keys and each.key in found and not each.kept
+        if labels.is_deletable(found[each.key].body, context.owner)
+    }
+    if refusal.key not in ours:
         refusal.fix = "it is not ours to delete, so undo the change or delete it yourself"
         raise refusal
-    context.record.inventory.drop_objects(prepared.entry, [key])
+    inventory.drop_objects(prepared.entry, ours)
     try:
-        await prune(context, lambda tracked: bool(tracked.dropped) and tracked.key == key)
+        await prune(context, lambda tracked: bool(tracked.dropped) and tracked.key in ours)
     except NotYet as wait:
         if wait.reason == Reason.DELETION_BLOCKED:
-            raise NotYet(f"{key} is being replaced: {wait}", reason=Reason.REPLACING, detail=wait.detail) from None
+            problem = f"{refusal.key} is being replaced: {wait}"
+            raise NotYet(problem, reason=Reason.REPLACING, detail=wait.detail) from None
         raise
-    observed = await prepared.target.prepare(prepared.unit, prepared.entry.receipt)
+    # With what the apply has done so far, so that it is not written again.
+    done = {each.key: each for each in (inventory.find(prepared.entry) or prepared.entry).wanted}
+    last = prepared.entry.holding([done.get(each.key, each) for each in prepared.entry.receipt.objects])
+    observed = await prepared.target.prepare(prepared.unit, last.receipt)
     return replace(prepared, entry=prepared.entry.model_copy(update={"receipt": observed.receipt}), observed=observed)

@@ -20,6 +20,8 @@ class Record:
         self.ref = instance.ref
         self.inventory = Inventory(instance.status)
         self.controller = runtime.settings.controller_for(self.ref.config)
+        self.progress_saved: float | None = None
+        """When a long step began, or last stored its progress."""
         self._remember()
 
     @classmethod

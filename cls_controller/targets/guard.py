@@ -19,6 +19,7 @@ from cls_controller.api.targets import (
     Feed,
     Inherited,
     Observed,
+    OnGone,
     Owner,
     Previewed,
     Query,
@@ -27,17 +28,17 @@ from cls_controller.api.targets import (
 )
 from cls_controller.kube.client import timed_out
 from cls_controller.targets.declaration import Connection
-from cls_controller.wire.calls import ERRORS, NO_ANSWER
+from cls_controller.wire.calls import ERRORS, NO_ANSWER, until_stalled
 
 log = structlog.get_logger()
 
 REST_SECONDS = 3
 OBJECTS_PER_TIMEOUT = 10
-"""A large unit gets more time, or a distant cluster could never take it."""
+"""A large unit may take longer between two requests."""
 
 
 class Guarded:
-    """Adds a deadline and a cap on concurrent calls. After no answer, calls fail at once for REST_SECONDS."""
+    """Ends a call that stalls, and caps concurrent calls. After no answer, calls fail at once for REST_SECONDS."""
 
     def __init__(
         self,
@@ -97,10 +98,15 @@ class Guarded:
             return await self._inner.seal(owner, observed)
 
     async def remove(
-        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+        self,
+        owner: Owner,
+        receipt: Receipt,
+        delete: Collection[ObjectKey],
+        release: Collection[ObjectKey],
+        on_gone: OnGone = lambda key: None,
     ) -> Removal:
         async with self._call(len(receipt.objects)):
-            return await self._inner.remove(owner, receipt, delete, release)
+            return await self._inner.remove(owner, receipt, delete, release, on_gone)
 
     async def inherited(
         self, controller: str, api_version: str, kind: str, namespace: str = ""
@@ -144,7 +150,7 @@ class Guarded:
         seconds = self._settings.target_timeout.total_seconds() * (1 + objects // OBJECTS_PER_TIMEOUT)
         with self._slot(), self._in_use():
             try:
-                async with asyncio.timeout(seconds):
+                async with until_stalled(lambda: seconds):
                     yield
             except TimeoutError:
                 # The call itself was only cancelled, so it has counted nothing.

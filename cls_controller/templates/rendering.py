@@ -3,7 +3,8 @@
 import hashlib
 import hmac
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from cls_controller.api.errors import NotYet, TextError
@@ -33,6 +34,16 @@ class Rendering:
     def place(self) -> tuple[int | None, str]:
         """The line of the main template being rendered, and a prefix that names the fragment, if any."""
         return None, ""
+
+    @contextmanager
+    def counting_failure(self, template: "CompiledTemplate") -> Iterator[None]:
+        """A pass goes on after some failures, so their work counts towards its limit too."""
+        try:
+            yield
+        except (TextError, NotYet):
+            with suppress(TextError):
+                self.scope.count_work(template, self.budget.spent)
+            raise
 
     def need(self, absent: Absent) -> None:
         """Output depends on an absent value: wait, fail or warn."""

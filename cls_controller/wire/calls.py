@@ -1,7 +1,9 @@
 """Wraps each call to another service in a span, counts its failures, and first runs the caller's hook."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import asyncio
+import math
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -37,6 +39,23 @@ def before_each_call(hook: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _before.reset(token)
+
+
+@asynccontextmanager
+async def until_stalled(idle_seconds: Callable[[], float], total_seconds: float = math.inf) -> AsyncIterator[None]:
+    """Raises TimeoutError. Each call to another service puts that off, up to the total."""
+    now = asyncio.get_running_loop().time
+    at_the_latest = now() + total_seconds
+
+    def extend(method: str) -> None:
+        # A shared request that began within may outlive it.
+        if (later := min(now() + idle_seconds(), at_the_latest)) != deadline.when():
+            with suppress(RuntimeError):
+                deadline.reschedule(later)
+
+    async with asyncio.timeout_at(min(now() + idle_seconds(), at_the_latest)) as deadline:
+        with before_each_call(extend):
+            yield
 
 
 def announce(method: str) -> None:

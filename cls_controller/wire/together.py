@@ -8,17 +8,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_EXTRA_LANES = 48
-"""In the whole process, beside the one lane that every call has. A busy worker gains nothing by more connections."""
+"""Shared evenly by the process's calls, beside the one lane that each has. A busy worker gains nothing by more."""
 
 
 class Lanes:
-    """All who share it have at most `width` items under way."""
+    """Each call has at most `width` items under way."""
 
-    _extra: ClassVar[set[asyncio.Task[None]]] = set()
+    _calls: ClassVar[int] = 0
 
-    def __init__(self, width: int, *, shared: bool) -> None:
+    def __init__(self, width: int) -> None:
         self.width = width
-        self._shared = asyncio.Semaphore(width) if shared else None
 
     async def map(self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item]) -> list[Result]:
         """Results come in the items' order.
@@ -26,34 +25,39 @@ class Lanes:
         After an error nothing more starts. What is under way ends first, so that no write outlives the call. Then the
         earliest item's error is raised.
         """
-        turns = self._shared or asyncio.Semaphore(self.width)
-        queue = iter(enumerate(items))
+        if len(items) < 2:
+            return [await work(item) for item in items]
+        waiting = list(enumerate(items))[::-1]
         results: dict[int, Result] = {}
         errors: dict[int, Exception] = {}
+        lanes: set[asyncio.Task[None]] = set()
 
-        helpers: list[asyncio.Task[None]] = []
+        def allowed() -> int:
+            return min(self.width, 1 + MAX_EXTRA_LANES // Lanes._calls)
+
+        def open_lanes() -> None:
+            for _ in range(min(allowed(), len(waiting)) - len(lanes)):
+                lanes.add(asyncio.create_task(lane()))
 
         async def lane() -> None:
-            for index, item in queue:
-                while len(helpers) < min(self.width, len(items) - index) - 1 and len(self._extra) < MAX_EXTRA_LANES:
-                    helpers.append(helper := asyncio.create_task(lane()))
-                    self._extra.add(helper)
-                    helper.add_done_callback(self._extra.discard)
-                async with turns:
-                    if errors:
-                        return
-                    try:
-                        results[index] = await work(item)
-                    except Exception as error:
-                        errors[index] = error
+            while waiting and not errors and len(lanes) <= allowed():
+                open_lanes()
+                index, item = waiting.pop()
+                try:
+                    results[index] = await work(item)
+                except Exception as error:
+                    errors[index] = error
+            lanes.discard(asyncio.current_task())
 
+        Lanes._calls += 1
         try:
-            await lane()
-            for helper in helpers:
-                await helper
+            open_lanes()
+            while lanes:
+                await next(iter(lanes))
         finally:
-            for helper in helpers:
-                helper.cancel()
+            Lanes._calls -= 1
+            for each in lanes:
+                each.cancel()
         if errors:
             raise errors[min(errors)]
         return [results[index] for index in range(len(items))]

@@ -36,8 +36,8 @@ def overhear(engine, before=None):
     return heard
 
 
-async def test_lanes_are_shared_and_an_error_lets_running_work_end():
-    lanes, running, peak, ended = Lanes(3, shared=True), set(), [], []
+async def test_lanes_keep_the_order_and_an_error_lets_running_work_end():
+    lanes, running, peak, ended = Lanes(3), set(), [], []
 
     async def work(item):
         running.add(item)
@@ -49,10 +49,7 @@ async def test_lanes_are_shared_and_an_error_lets_running_work_end():
         ended.append(item)
         return item * 2
 
-    assert await asyncio.gather(lanes.map(work, "abcd"), lanes.map(work, "ef")) == [
-        ["aa", "bb", "cc", "dd"],
-        ["ee", "ff"],
-    ]
+    assert await lanes.map(work, "abcde") == ["aa", "bb", "cc", "dd", "ee"]
     assert max(peak) == 3
     ended.clear()
     with pytest.raises(ValueError, match="bad"):
@@ -84,7 +81,7 @@ async def test_list_finds_what_single_reads_would(world, engine):
 
 
 async def test_apply_goes_on_where_an_error_or_a_crash_ended_it(world, engine, monkeypatch):
-    monkeypatch.setattr("cls_controller.reconcile.delivery.SAVE_SECONDS", 0.05)
+    monkeypatch.setattr("cls_controller.reconcile.progress.SAVE_SECONDS", 0.05)
     await engine.configure(MANY)
     cluster = await world.backend.create_cluster("alpha")
     trouble = {"part-10": "error", "part-39": "hang"}

@@ -140,7 +140,7 @@ class MemoryTarget:
         self.chance.may_fail()
         return self._observed(receipt.objects)
 
-    async def remove(self, owner, receipt, delete, release):
+    async def remove(self, owner, receipt, delete, release, on_gone=None):
         for key in [*delete, *release]:
             self.chance.may_fail()
             if self.chance.random.random() < self.chance.trouble:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet
 from cls_controller.api.instance import Awaited, Ending, Instance
@@ -20,6 +21,7 @@ from cls_controller.reconcile.deletion.aliases import aliases_of_holders
 from cls_controller.reconcile.deletion.findings import Inspector
 from cls_controller.reconcile.deletion.gate import Cause, Fate, Findings, approval_for, decide, doubt_about
 from cls_controller.reconcile.deletion.operators import await_finalizers, finalized_settings, may_hold_operator
+from cls_controller.reconcile.progress import keeping_progress
 from cls_controller.reconcile.record import Record
 
 _KEPT = {labels.ORIGIN: "found"}
@@ -170,9 +172,11 @@ class _Removal:
         await self._pin_containers(entry, fated[Fate.RELEASE])
         for tracked in fated[Fate.HAND_OVER]:
             await self._hand_over(target, batch, tracked, findings[tracked.key])
-        delete, release = ([each.key for each in fated[fate]] for fate in (Fate.DELETE, Fate.RELEASE))
+        delete, release = ({each.key for each in fated[fate]} for fate in (Fate.DELETE, Fate.RELEASE))
         if going := [each for each in batch.objects if each.key in delete or each.key in release]:
-            removal = await target.remove(self.owner, entry.holding(going).receipt, delete, release)
+            gone: set[ObjectKey] = set()
+            removing = partial(target.remove, self.owner, entry.holding(going).receipt, delete, release, gone.add)
+            removal = await keeping_progress(self.record, removing, lambda: inventory.forget(entry, gone))
             inventory.forget(entry, removal.gone)
             if removal.blocked:
                 lingering = [each.model_copy(update={"seen": TERMINATING}) for each in going]

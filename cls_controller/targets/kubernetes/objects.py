@@ -93,7 +93,10 @@ class ObjectClient:
             "propagationPolicy": "Foreground" if tracked.key.group in ("batch", "apps") else "Background",
         }
         with ignoring(absent=tracked.name):
-            await self.client.request("DELETE", _path(tracked, live), options)
+            answer = await self.client.request("DELETE", _path(tracked, live), options)
+            # An object that lingers is sent back whole. So are some kinds that do not.
+            if answer.get("status") == "Success" and dig(answer, "details", "uid") == live.body["metadata"]["uid"]:
+                return None
         return await self.read(tracked)
 
 

@@ -12,9 +12,11 @@ from cls_controller.api.targets import (
     Answer,
     Capabilities,
     Feed,
+    Immutable,
     Inherited,
     Live,
     Observed,
+    OnGone,
     Owner,
     Previewed,
     Query,
@@ -26,7 +28,7 @@ from cls_controller.kube.capabilities import capabilities_of
 from cls_controller.kube.client import METADATA_LIST, ApiError, KubeClient, cluster_identity, provisional_identity
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects import labels
-from cls_controller.objects.fields import owned_digest, seen_digest, without_ttl
+from cls_controller.objects.fields import applied_at, owned_digest, seen_digest, without_ttl
 from cls_controller.objects.manifests import kind_of
 from cls_controller.objects.secrets import without_values_of
 from cls_controller.objects.stages import Stage, rank_of, side_by_side, stage_of
@@ -48,8 +50,7 @@ _BRIEF_WAITS = (Reason.CONFLICT, Reason.NAMESPACE_MISSING, Reason.TERMINATING)
 
 class KubernetesTarget:
     def __init__(self, client: KubeClient, *, remote: bool = False, concurrency: int = 16) -> None:
-        # At home, one instance's many objects must not hold up the others.
-        self._lanes = Lanes(concurrency, shared=remote)
+        self._lanes = Lanes(concurrency)
         self._client = client
         self._remote = remote
         self._objects = ObjectClient(client)
@@ -115,7 +116,7 @@ class KubernetesTarget:
             self._client,
             ApiResource(api_version, "", plural),
             selector,
-            lambda name, body: feed.saw(*name, seen_digest(body, key)),
+            lambda name, body: feed.saw(*name, seen_digest(body, key), applied_at(body)),
             feed,
         ).run()
 
@@ -128,8 +129,17 @@ class KubernetesTarget:
                 problem = f"{fresh.key} is rendered twice"
                 raise PermanentError(problem, fix="give each its own name", reason=Reason.DUPLICATE_OBJECT)
             located[fresh.key] = fresh
-        asked = [each.model_copy(update={"uid": before.get(key, each).uid}) for key, each in located.items()]
-        found = await self._read_all(unit.owner, asked)
+        found = {
+            key: live
+            for key, each in located.items()
+            if (live := unit.read.get(key)) and live.body["apiVersion"] == each.api_version
+        }
+        asked = [
+            each.model_copy(update={"uid": before.get(key, each).uid})
+            for key, each in located.items()
+            if key not in found
+        ]
+        found |= await self._read_all(unit.owner, asked)
         objects = []
         for document, (key, fresh) in zip(unit.documents, located.items(), strict=True):
             known, live = before.get(key, fresh), found.get(key)
@@ -149,7 +159,7 @@ class KubernetesTarget:
     async def apply(self, unit: Unit, prepared: Observed) -> Observed:
         objects, found = list(prepared.receipt.objects), dict(prepared.live)
 
-        async def write(index: int) -> NotYet | None:
+        async def write(index: int) -> NotYet | Immutable | None:
             tracked, document = objects[index], unit.documents[index]
             try:
                 tracked, live = await apply_object(self._objects, unit, document, tracked, found.get(tracked.key))
@@ -157,6 +167,8 @@ class KubernetesTarget:
                 return error
             except ControllerError as error:
                 error.kind = tracked.kind
+                if isinstance(error, Immutable) and unit.management.replace_on_immutable:
+                    return error
                 raise
             objects[index], found[tracked.key] = tracked, live
             unit.on_applied(tracked, live)
@@ -168,7 +180,11 @@ class KubernetesTarget:
         for group in side_by_side(due, lambda index: objects[index].key):
             if (stage := stage_of(objects[group[0]].key)) > last_stage:
                 break
-            for error in filter(None, await self._lanes.map(write, group)):
+            errors = await self._lanes.map(write, group)
+            if refusals := [each for each in errors if isinstance(each, Immutable)]:
+                refusals[0].siblings = [each.key for each in refusals[1:]]
+                raise refusals[0]
+            for error in (each for each in errors if isinstance(each, NotYet)):
                 wait = wait or error
                 last_stage = stage if error.reason in _BRIEF_WAITS else last_stage
         return Observed(prepared.receipt.model_copy(update={"objects": objects}), found, wait=wait)
@@ -215,39 +231,64 @@ class KubernetesTarget:
         return await self.observe(owner, observed.receipt) if patched else observed
 
     async def remove(
-        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+        self,
+        owner: Owner,
+        receipt: Receipt,
+        delete: Collection[ObjectKey],
+        release: Collection[ObjectKey],
+        on_gone: OnGone = lambda key: None,
     ) -> Removal:
         await self._confirm(receipt, 0)
-        gone, blocked = [], ""
+        gone: set[ObjectKey] = set()
+        blocked = ""
         leaving = [each for each in receipt.objects if each.key in delete or each.key in release]
         leaving.sort(key=lambda tracked: rank_of(tracked.key), reverse=True)
+        listed = await read_by_kind(self._client, self._lanes, leaving, owner.ref.stamp)
+
+        async def remove_one(tracked: Tracked) -> str:
+            if lingering := await self._remove(owner, tracked, tracked.key in delete, listed.get(tracked.key)):
+                return f"{tracked.key} {_what_holds(lingering.body)}"
+            gone.add(tracked.key)
+            on_gone(tracked.key)
+            return ""
+
         for group in side_by_side(leaving, lambda tracked: tracked.key):
-            remains = await self._lanes.map(lambda tracked: self._remove(owner, tracked, tracked.key in delete), group)
-            for tracked, lingering in zip(group, remains, strict=True):
-                if lingering:
-                    blocked = blocked or f"{tracked.key} {_what_holds(lingering.body)}"
-                else:
-                    gone.append(tracked.key)
+            held = await self._lanes.map(remove_one, group)
+            blocked = blocked or next(filter(None, held), "")
         return Removal(gone, blocked)
 
     async def relabel(self, owner: Owner, receipt: Receipt, changes: Mapping[str, str | None]) -> None:
         await self._confirm(receipt, 0)
-        for tracked in receipt.objects:
-            live = await self._objects.read(tracked)
-            if live and labels.is_proven(live.body, owner, tracked.uid):
-                await self._objects.patch(tracked, live, {"metadata": {"labels": changes}})
+
+        async def relabel_one(tracked: Tracked) -> ApiError | None:
+            refusal = None
+            for _ in range(ATTEMPTS):
+                try:
+                    live = await self._objects.read(tracked)
+                    if live and labels.is_proven(live.body, owner, tracked.uid):
+                        await self._objects.patch(tracked, live, {"metadata": {"labels": changes}})
+                    return None
+                except ApiError as error:
+                    if (refusal := error).code != 409:
+                        break
+            return refusal
+
+        # One that is refused must not leave the others as they were.
+        for refusal in filter(None, await self._lanes.map(relabel_one, receipt.objects)):
+            raise refusal
 
     async def inherited(
         self, controller: str, api_version: str, kind: str, namespace: str = ""
     ) -> Mapping[SubjectRef, list[Inherited]]:
         return await self._originals.of_kind(controller, api_version, kind, namespace)
 
-    async def _remove(self, owner: Owner, tracked: Tracked, delete: bool) -> Live | None:
+    async def _remove(self, owner: Owner, tracked: Tracked, delete: bool, listed: Live | None) -> Live | None:
         def ours(live: Live | None) -> Live | None:
             return live if live and labels.is_proven(live.body, owner, tracked.uid) else None
 
         for _ in range(ATTEMPTS):
-            if not (live := ours(await self._objects.read(tracked))):
+            live, listed = ours(listed or await self._objects.read(tracked)), None
+            if not live:
                 return None
             delete = delete and labels.is_deletable(live.body, owner)
             try:

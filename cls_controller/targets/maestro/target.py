@@ -15,6 +15,7 @@ from cls_controller.api.targets import (
     Feed,
     Inherited,
     Observed,
+    OnGone,
     Owner,
     Previewed,
     Query,
@@ -110,7 +111,12 @@ class MaestroTarget:
         return observed
 
     async def remove(
-        self, owner: Owner, receipt: Receipt, delete: Collection[ObjectKey], release: Collection[ObjectKey]
+        self,
+        owner: Owner,
+        receipt: Receipt,
+        delete: Collection[ObjectKey],
+        release: Collection[ObjectKey],
+        on_gone: OnGone = lambda key: None,
     ) -> Removal:
         leaving = [tracked for tracked in receipt.objects if tracked.key in delete or tracked.key in release]
         bundle = await self._read(receipt)

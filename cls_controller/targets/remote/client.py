@@ -13,7 +13,7 @@ from cls_controller.targets.remote.tokens import EARLY_SECONDS, fetcher, read_fi
 from cls_controller.wire.tls import BadAuthority, BadKeyPair, tls_context, trust_anyone
 
 
-def remote_client(access: ClusterAccess, secret: Secret, seconds: float) -> KubeClient:
+def remote_client(access: ClusterAccess, secret: Secret, seconds: float, at_once: int | None = None) -> KubeClient:
     configuration = Configuration(host=access.server, tls_server_name=access.server_name or None)
     if access.proxy:
         configuration.proxy = access.proxy
@@ -25,7 +25,7 @@ def remote_client(access: ClusterAccess, secret: Secret, seconds: float) -> Kube
     elif access.bearer:
         configuration.api_key["BearerToken"] = f"Bearer {access.bearer}"
     remote = f"the cluster of the Secret {secret.name}"
-    return KubeClient(configuration, renew, seconds, remote, tls=_tls(access, secret))
+    return KubeClient(configuration, renew, seconds, remote, tls=_tls(access, secret), at_once=at_once)
 
 
 def _tls(access: ClusterAccess, secret: Secret) -> ssl.SSLContext:

@@ -21,7 +21,7 @@ def _connect(spec: TargetSpec, secret: Secret | None, settings: Settings) -> tup
         access = kubeconfig_access(secret, spec.secret.key, settings)
     else:
         access = direct_access(spec.auth_method, secret, spec.secret.key, settings)
-    client = remote_client(access, secret, settings.target_timeout.total_seconds())
+    client = remote_client(access, secret, settings.target_timeout.total_seconds(), settings.target_concurrency)
     return KubernetesTarget(client, remote=True, concurrency=settings.target_concurrency), client.name
 
 

@@ -58,7 +58,8 @@ class _GoTemplate(CompiledTemplate):
             scope = dataclasses.replace(scope, variables=dict(scope.variables))
         evaluator = Evaluator(scope, self.mentions, self._definitions)
         try:
-            evaluator.run(self._main, scope.variables)
+            with evaluator.counting_failure(self):
+                evaluator.run(self._main, scope.variables)
         except TextError as error:
             raise placed(error, *evaluator.place()) from None
         except RecursionError:

@@ -194,7 +194,7 @@ class _JinjaTemplate(CompiledTemplate):
     def output(self, scope: Scope) -> tuple[Sequence[str], Rendering]:
         rendering = JinjaRendering(scope, self.mentions)
         chunks, size = [], 0
-        with _running(rendering):
+        with rendering.counting_failure(self), _running(rendering):
             stream: Any = self._main.root_render_func(self._main.new_context(dict(scope.variables)))
             for chunk in stream:
                 chunks.append(chunk)

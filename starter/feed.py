@@ -1,0 +1,80 @@
+"""What one watch has seen of one kind on one target."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable, Collection
+
+from cls_controller.kube.watch import Name
+from starter.places import Kind, Place, Places
+
+OWN_WRITE_SECONDS = 60
+"""A write of ours is no news for this long. Its pass has yet to record it, and a wake would only cost another."""
+
+
+class KindFeed:
+    def __init__(
+        self, kind: Kind, changed: Callable[[Place], None], listed: Callable[[Kind], None], places: Places
+    ) -> None:
+        self._kind = kind
+        self._changed = changed
+        self._listed = listed
+        self._digests: dict[Name, str] = {}
+        self._applied_at: dict[Name, str] = {}
+        self._own_writes: dict[Name, asyncio.TimerHandle] = {}
+        self._places = places
+        self._complete: set[str] = set()
+        """The namespaces that have been listed. The empty name stands for all."""
+        self.last_contact = time.monotonic()
+        self.users_changed = asyncio.Event()
+
+    def seen(self, name: Name) -> str | None:
+        """Empty for an absent object. None while we do not know, or a pass may be at work on it."""
+        if name in self._own_writes:
+            return None
+        return self._digests.get(name, "" if self._is_listed(name[0]) else None)
+
+    def _is_listed(self, namespace: str) -> bool:
+        return "" in self._complete or namespace in self._complete
+
+    def saw(self, namespace: str, name: str, digest: str, applied_at: str = "") -> None:
+        key = (namespace, name)
+        differs = self.seen(key) != digest
+        self._digests[key] = digest
+        if self._is_listed(namespace) and not digest:
+            del self._digests[key]
+        if timer := self._own_writes.pop(key, None):
+            timer.cancel()
+        applied_before = self._applied_at.pop(key, "")
+        if applied_at:
+            self._applied_at[key] = sys.intern(applied_at)
+        if applied_at and applied_before not in ("", applied_at):
+            self._own_writes[key] = asyncio.get_running_loop().call_later(OWN_WRITE_SECONDS, self._release, key)
+        elif differs:
+            self._changed((self._kind, key))
+
+    def _release(self, name: Name) -> None:
+        self._own_writes.pop(name).cancel()
+        self._changed((self._kind, name))
+
+    def listed(self, namespace: str = "") -> None:
+        # After a gap in the watch, somebody else's change may hide behind ours.
+        for name in [each for each in self._own_writes if namespace in ("", each[0])]:
+            self._release(name)
+        self._complete.add(namespace)
+        self._listed(self._kind)
+
+    def namespaces(self) -> Collection[str]:
+        self.users_changed.clear()
+        return self._places.namespaces(self._kind)
+
+    async def namespaces_changed(self) -> None:
+        await self.users_changed.wait()
+
+    def forget(self, namespace: str = "") -> None:
+        self._complete = self._complete - {namespace} if namespace else set()
+        self._digests = {name: seen for name, seen in self._digests.items() if namespace not in ("", name[0])}
+        self._applied_at = {name: at for name, at in self._applied_at.items() if name in self._digests}
+
+    def heard(self) -> None:
+        self.last_contact = time.monotonic()
