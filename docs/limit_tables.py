@@ -174,8 +174,9 @@ LIMITS = {
         Limit("A Kubernetes lookup's list", _size(queries.MAX_BYTES), "`LookupFailed`"),
     ],
     "targets": [
+        Limit("One request", _time(_default("target_timeout")), "`TargetTimeout`, retried", "`TARGET_TIMEOUT`"),
         Limit(
-            "One request, or one operation on a resource",
+            "An operation on a resource that begins no request",
             f"{_time(_default('target_timeout'))}, and as much again for every {guard.OBJECTS_PER_TIMEOUT:,} objects",
             "`TargetTimeout`, retried",
             "`TARGET_TIMEOUT`",
@@ -184,13 +185,15 @@ LIMITS = {
             "Operations at once", f"{_default('target_concurrency'):,}", "`TargetBusy`, retried", "`TARGET_CONCURRENCY`"
         ),
         Limit(
-            "Objects that are read or written at once",
+            "Requests at once, beside the watches",
             f"{_default('target_concurrency'):,}",
             "They wait their turn",
             "`TARGET_CONCURRENCY`",
         ),
         Limit(
-            "Of those, in one process, beyond each pass's first", f"{together.MAX_EXTRA_LANES}", "They wait their turn"
+            "Requests of one process to all targets, beyond each pass's first",
+            f"{together.MAX_EXTRA_LANES}, shared evenly",
+            "They wait their turn",
         ),
         Limit("A client with no call or watch", _time(_default("target_idle")), "It is closed", "`TARGET_IDLE`"),
         Limit(

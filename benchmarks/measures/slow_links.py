@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from benchmarks import addon, job
 from benchmarks.checking import BenchmarkError
 from benchmarks.contenders.us import Us, apply_config
+from benchmarks.counters import api_requests
 from benchmarks.findings import Finding, Score
 from benchmarks.world import World, in_fresh_world
 from clsctl.devstack.install import ensure_tools
@@ -21,6 +22,8 @@ SAMPLES = 5
 class Seconds:
     new: float
     unchanged: float
+    relabelled: float = 0
+    """After a new generation, which each object names in a label."""
 
 
 def measure(count: int) -> Finding:
@@ -28,7 +31,8 @@ def measure(count: int) -> Finding:
     ours, kubectl, (settled, deleted) = in_fresh_world(lambda world: _times(world, many))
     text = (
         f"{OBJECTS} objects over a round trip of {1000 * ROUND_TRIP:g} ms, medians of {SAMPLES}\n"
-        f"Us, from event to report: {ours.new:.2f} s when new, {ours.unchanged:.2f} s unchanged\n"
+        f"Us, from event to report: {ours.new:.2f} s when new, {ours.unchanged:.2f} s unchanged, "
+        f"{ours.relabelled:.2f} s with a new generation\n"
         f"kubectl: {kubectl.new:.2f} s when new, {kubectl.unchanged:.2f} s unchanged\n"
         f"{many} objects over {1000 * LONG_ROUND_TRIP:g} ms: settled in {settled:.0f} s, deleted in {deleted:.0f} s"
     )
@@ -52,7 +56,7 @@ async def _times(world: World, many: int) -> tuple[Seconds, Seconds, tuple[float
 
 
 def _medians(samples: list[Seconds]) -> Seconds:
-    return Seconds(*(statistics.median(getattr(each, part) for each in samples) for part in ("new", "unchanged")))
+    return Seconds(*(statistics.median(getattr(each, part) for each in samples) for part in vars(samples[0])))
 
 
 async def _ours(us: Us, subject: job.Subject, kubeconfig: str) -> Seconds:
@@ -63,12 +67,22 @@ async def _ours(us: Us, subject: job.Subject, kubeconfig: str) -> Seconds:
     new = await us.event_to_report_ms(subject) / 1000
     await addon.check_live(world, OBJECTS, "v1", subject.name)
     await world.quiet()
-    # A new generation gets a report, although no template reads what changed.
+    # Only a backend that has lost its row gets a report of a pass that changed nothing.
+    world.stack.backend.subjects[subject.id].reports.clear()
+    before = await api_requests(world.stack)
+    unchanged = await _until_reported(world, subject)
+    if any(each.is_write and each.resource in addon.PLURALS for each in await api_requests(world.stack) - before):
+        raise BenchmarkError("the pass with nothing to change wrote an object")
     await world.stack.backend.update_cluster(subject.id, {"infraID": "edited"})
+    return Seconds(new, unchanged, await _until_reported(world, subject))
+
+
+async def _until_reported(world: World, subject: job.Subject) -> float:
+    await world.quiet()
     reports, began = world.arrivals.total, time.monotonic()
     await world.publish(subject, "updated")
     await world.arrivals.wait_for_more(reports)
-    return Seconds(new, time.monotonic() - began)
+    return time.monotonic() - began
 
 
 async def _kubectl(world: World, namespace: str, kubeconfig: str) -> Seconds:

@@ -48,8 +48,10 @@ async def until_stalled(idle_seconds: Callable[[], float], total_seconds: float 
     at_the_latest = now() + total_seconds
 
     def extend(method: str) -> None:
-        # A shared request that began within may outlive it.
-        if (later := min(now() + idle_seconds(), at_the_latest)) != deadline.when():
+        later = min(now() + (idle := idle_seconds()), at_the_latest)
+        # A new timer for each of many quick calls would cost more than it is worth.
+        if later - (deadline.when() or 0) > min(idle, total_seconds) / 20:
+            # A shared request that began within may outlive it.
             with suppress(RuntimeError):
                 deadline.reschedule(later)
 

@@ -9,7 +9,7 @@ from cls_controller.api.errors import TransientError
 from cls_controller.api.inventory import Tracked
 from cls_controller.api.reasons import Reason
 from cls_controller.api.targets import Live
-from cls_controller.kube.client import APPLY, MERGE, KubeClient, ignoring
+from cls_controller.kube.client import APPLY, MERGE, ApiError, KubeClient, ignoring
 from cls_controller.kube.discovery import ApiResource
 from cls_controller.objects.fields import MANAGER
 
@@ -44,6 +44,15 @@ class ObjectClient:
         if await self._kind_was_removed(tracked):
             return None
         raise Unserved(f"{tracked.key} cannot be read, as its kind is not served", fix="restore the kind's API")
+
+    async def seems_absent(self, tracked: Tracked) -> bool:
+        """By the server's cache, which spares etcd. Only for what is about to be created: that fails if it exists."""
+        path = _resource(tracked).path(tracked.namespace, tracked.name)
+        try:
+            await self.client.request("GET", path, query={"resourceVersion": "0"})
+        except ApiError as error:
+            return error.names_absent(tracked.name)
+        return False
 
     async def _read_as(self, resource: ApiResource, tracked: Tracked) -> Live | None:
         body = await self.client.get(resource.path(tracked.namespace, tracked.name), tracked.name)

@@ -139,7 +139,7 @@ class KubernetesTarget:
             for key, each in located.items()
             if key not in found
         ]
-        found |= await self._read_all(unit.owner, asked)
+        found |= await self._read_all(unit.owner, asked, unrecorded=located.keys() - before.keys())
         objects = []
         for document, (key, fresh) in zip(unit.documents, located.items(), strict=True):
             known, live = before.get(key, fresh), found.get(key)
@@ -305,14 +305,19 @@ class KubernetesTarget:
                     raise
         raise TransientError(f"{tracked.key} keeps changing while it is being removed", reason=Reason.CONFLICT)
 
-    async def _read_all(self, owner: Owner, objects: Sequence[Tracked]) -> dict[ObjectKey, Live]:
+    async def _read_all(
+        self, owner: Owner, objects: Sequence[Tracked], unrecorded: Collection[ObjectKey] = ()
+    ) -> dict[ObjectKey, Live]:
         """Without those that are proved absent."""
         settled = await read_by_kind(self._client, self._lanes, objects, owner.ref.stamp)
         rest = [each for each in objects if each.key not in settled]
-        settled |= zip([each.key for each in rest], await self._lanes.map(self._read, rest), strict=True)
+        answers = await self._lanes.map(lambda each: self._read(each, new=each.key in unrecorded), rest)
+        settled |= zip([each.key for each in rest], answers, strict=True)
         return {each.key: live for each in objects if (live := settled[each.key])}
 
-    async def _read(self, tracked: Tracked) -> Live | None:
+    async def _read(self, tracked: Tracked, *, new: bool) -> Live | None:
+        if new and await self._objects.seems_absent(tracked):
+            return None
         try:
             return await self._objects.read(tracked)
         except Unserved:
