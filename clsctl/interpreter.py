@@ -1,6 +1,7 @@
 """Python's garbage collector and event loop, set for speed."""
 
 import asyncio
+import ctypes
 import gc
 import sys
 from collections.abc import Coroutine
@@ -10,11 +11,18 @@ from typing import Any
 def collect_seldom() -> None:
     """What is loaded by now lives as long as the process. Imports and passes each make many thousands of objects."""
     gc.freeze()
-    gc.set_threshold(50_000, 5, 5)
+    gc.set_threshold(50_000, 2, 2)
+
+
+def _return_free_memory() -> None:
+    """After each collection. Left alone, glibc keeps the gaps that closed connections leave, and the process grows."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        gc.callbacks.append(lambda phase, _: phase == "stop" and trim(0))
 
 
 def run_fast(main: Coroutine[Any, Any, None]) -> None:
     collect_seldom()
+    _return_free_memory()
     if sys.platform == "win32":
         asyncio.run(main)
     else:
