@@ -120,6 +120,9 @@ class SubjectKind(Protocol):
     async def hold(self, instance: Instance, held: bool) -> None:
         """Add or remove our finalizer, where there are any."""
 
+    async def namesake(self, instance: Instance) -> SubjectRef | None:
+        """Whichever subject now has the name of the instance's own."""
+
     async def let_go(self, instance: Instance) -> None:
         """The config is gone. Remove its finalizer, also from a restored object that has the subject's name."""
 

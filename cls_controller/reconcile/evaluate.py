@@ -26,7 +26,11 @@ from cls_controller.reconcile.placement import is_slow, quick_steps
 from cls_controller.reconcile.preconditions import closed_gate
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
-from cls_controller.reconcile.succession.predecessors import succeed_vanished_subject, yield_to_successors
+from cls_controller.reconcile.succession.predecessors import (
+    follow_restored_subject,
+    succeed_vanished_subject,
+    yield_to_successors,
+)
 
 _NO_CONFIG = Outcome(
     phase=Phase.ORPHANED,
@@ -96,6 +100,9 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
         await yield_to_successors(record)
     if not serving and isinstance(reading, Missing):
         await record.kind.let_go(record.instance)
+        # A config that has yet to be judged will make the successor, and may need this instance to find its revision.
+        if (status.phase == Phase.ORPHANED or not is_undecided(config)) and await follow_restored_subject(record):
+            return state.then(None, inbox=None, outcome=_NO_CONFIG, settled=True)
     patience = Patience(runtime.settings.commit_wait, runtime.settings.deletion_wait)
     verdict = judge(reading, inbox, record.instance, patience, utc_now())
     if verdict is Verdict.AWAIT_COMMIT:
@@ -114,7 +121,7 @@ async def _decide(record: Record, config: Config | None, state: Pass, inbox: Inb
         return await record.conclude(state, _mark_absent(record, reading))
     if not isinstance(reading, Present):
         return await record.conclude(state, _UNKNOWN)
-    if status.absence:
+    if status.absence or not serving:
         status.awaiting = []
     status.deleted_at = status.absence = status.ending = None
     if serving:

@@ -102,6 +102,19 @@ async def test_renamed_config_takes_over_and_cleans_up(world, running, node, ord
     assert await snapshot(world) == {}
 
 
+async def test_deleted_config_asks_for_no_approval_that_it_would_never_act_on(world, engine, cluster):
+    await engine.configure(claim(), password())
+    await engine.settle(cluster)
+    await engine.configure(password())
+    await is_held(engine, cluster, "the config no longer has the resource")
+
+    await world.kube.delete(world.path("controllerconfigs", world.config))
+    await engine.settle(cluster, "Orphaned")
+
+    assert await approve(engine) == ""
+    assert await living(world, CLAIMS, "data")
+
+
 async def test_config_with_passwords_of_its_own_inherits_part_of_another(world, engine, cluster):
     await engine.configure(password(), UNNAMED, claim())
     await engine.configure(password("mine"), name="heir")
@@ -154,6 +167,34 @@ async def test_restored_subject_loses_the_finalizer_of_a_config_that_is_gone(wor
         await engine.run_pass(book)
     assert finalizer not in (await world.live(again))["metadata"].get("finalizers", [])
     assert await living(world, CLAIMS, "data")
+
+
+@pytest.mark.parametrize("orphaned", [True, False], ids=["Orphaned", "not yet Orphaned"])
+async def test_objects_of_a_deleted_config_stay_with_a_restored_subject(world, far, engine, trigger, book, orphaned):
+    await write_secret(world, {"kubeconfig": kubeconfig_for(far.kubernetes)})
+    await engine.configure(password(), DRAWN_NAME, trigger=trigger, target=TARGET)
+    await engine.settle(book, **at(book))
+    before = await snapshot(far)
+    await world.kube.delete(world.path("controllerconfigs", world.config))
+    if orphaned:
+        await engine.settle(book, "Orphaned")
+    await make_vanish(world, book)
+    again = await remake(world, book)
+
+    await engine.run_pass(book)
+    assert await snapshot(far) == before
+    assert await world.instance(book) is None
+    await engine.settle(again, "Orphaned")
+    assert not (await world.live(again))["metadata"].get("finalizers")
+
+    await engine.configure(password(), trigger=trigger, target=TARGET, name="new")
+    await engine.settle(again, config="new", **at(again))
+    assert await snapshot(far) == before
+
+    await world.delete(again)
+    await engine.settle(again, "Deleted", config="new")
+    await engine.settle(again, "Deleted")
+    assert await snapshot(far) == {}
 
 
 async def test_subject_that_vanished_is_cleaned_up_once_approved(world, engine, trigger, book):

@@ -27,12 +27,39 @@ async def succeed_vanished_subject(record: Record, subject: Present, revision: s
     if not record.spec.locator or (record.status.draws and record.status.draws.origin):
         return
     for giver in await record.runtime.instances.namesakes(record.instance):
-        if giver.spec.config == record.ref.config and inheriting.can_bequeath(giver):
-            own = set(resources_of(record.instance)) - {""}
-            if not record.instance.stored or giver.spec.paused:
-                record.spec.paused, record.spec.pause_reason = giver.spec.paused, giver.spec.pause_reason
-            await record.runtime.revisions.migrate(giver, revision)
-            await _take(record, giver, {name: name for name in resources_of(giver) if name not in own}, subject)
+        if not inheriting.can_bequeath(giver):
+            continue
+        if giver.spec.config == record.ref.config:
+            await _take_all(record, giver, subject, revision)
+        elif giver.spec.subject != record.ref.subject and giver.status.phase == Phase.ORPHANED:
+            # With no config, it has no watch to tell it that its subject is back.
+            await record.runtime.instances.ask_for_pass(giver)
+
+
+async def follow_restored_subject(record: Record) -> bool:
+    """No config makes a successor for this instance, so it makes its own. Returns whether its subject is back."""
+    giver, status = record.instance, record.status
+    if not (status.inventory or status.teardown) or not inheriting.can_bequeath(giver):
+        return False
+    if not (restored := await record.kind.namesake(giver)):
+        return False
+    heir = await Record.load(record.runtime, record.ref.model_copy(update={"subject": restored}))
+    heir.spec.locator, heir.spec.subject_name = record.spec.locator, record.spec.subject_name
+    heir.status.key_fingerprint = status.key_fingerprint
+    if not isinstance(subject := await heir.read_subject(), Present):
+        return False
+    await _take_all(heir, giver, subject, status.revision)
+    await heir.kind.hold(heir.instance, False)
+    await record.runtime.instances.ask_for_pass(heir.instance)
+    return True
+
+
+async def _take_all(record: Record, giver: Instance, subject: Present, revision: str) -> None:
+    own = set(resources_of(record.instance)) - {""}
+    if not record.instance.stored or giver.spec.paused:
+        record.spec.paused, record.spec.pause_reason = giver.spec.paused, giver.spec.pause_reason
+    await record.runtime.revisions.migrate(giver, revision)
+    await _take(record, giver, {name: name for name in resources_of(giver) if name not in own}, subject)
 
 
 async def succeed_resource(context: Context, resource: ResourceProgram, manifests: list[Json], render: Render) -> bool:
@@ -84,8 +111,17 @@ async def yield_to_successors(record: Record) -> None:
     """A successor removes what it took from this record, unless it was cut off before that."""
     if record.status.inventory or record.status.teardown:
         for other in await record.runtime.instances.namesakes(record.instance):
-            if record.ref.stamp in other.status.predecessors:
+            if record.ref.stamp in other.status.predecessors or await _serves_as_fellow_heir(other, record):
                 inheriting.give_up(record.instance, other)
+
+
+async def _serves_as_fellow_heir(other: Instance, record: Record) -> bool:
+    """After a restore, a renamed config may take from an Orphaned instance just as that one follows its subject."""
+    shared = set(other.status.predecessors) & set(record.status.predecessors)
+    if not shared or other.spec.subject != record.ref.subject:
+        return False
+    config = await record.runtime.configs.get(other.spec.config)
+    return config is not None and config.serves(other.spec.subject.kind)
 
 
 async def _candidates(context: Context) -> list[tuple[Instance, str]]:

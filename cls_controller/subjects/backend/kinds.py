@@ -31,6 +31,9 @@ class _BackendSubjects:
     async def hold(self, instance: Instance, held: bool) -> None:
         pass
 
+    async def namesake(self, instance: Instance) -> SubjectRef | None:
+        return None
+
     async def let_go(self, instance: Instance) -> None:
         pass
 

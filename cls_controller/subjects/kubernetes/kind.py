@@ -86,9 +86,12 @@ class KubernetesSubjects:
         if held and not instance.status.witnessed:
             instance.status.witnessed = await self._witnesses.create(instance)
 
+    async def namesake(self, instance: Instance) -> SubjectRef | None:
+        found = await self._find(instance, any_uid=True)
+        return SubjectRef(kind=instance.spec.subject.kind, id=found.body["metadata"]["uid"]) if found else None
+
     async def let_go(self, instance: Instance) -> None:
-        if found := await self._find(instance, any_uid=True):
-            subject = SubjectRef(kind=instance.spec.subject.kind, id=found.body["metadata"]["uid"])
+        if subject := await self.namesake(instance):
             spec = instance.spec.model_copy(update={"subject": subject})
             await self.hold(instance.model_copy(update={"spec": spec}), False)
 
