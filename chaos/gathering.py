@@ -1,12 +1,16 @@
 """Reading the world for the checker, past the proxy and with none of the controller's code."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+
+import aiohttp
+import yaml
 
 from chaos.checker.expected import TENANTS
 from chaos.checker.world import Json, Key, Record, World
 from chaos.controllers import NAMES
-from clsctl.devstack.stack import INSTANCES, Stack
+from clsctl.devstack.kube_client import KubeError
+from clsctl.devstack.stack import CONFIGS, INSTANCES, Stack
 
 _COLLECTIONS = ("/api/v1/namespaces", "/api/v1/configmaps", "/api/v1/secrets", "/api/v1/pods", "/apis/batch/v1/jobs")
 _OPEN = "ExecutionStatus = 'Running'"
@@ -27,6 +31,15 @@ async def read_objects(stack: Stack) -> dict[Key, Json]:
             if of_tenants or (path == INSTANCES and "locator" not in body["spec"]):
                 objects[key] = body
     return objects
+
+
+async def keep_statuses(stack: Stack) -> None:
+    """For whoever looks into a failure, since the cluster will be gone by then."""
+    with suppress(KubeError, aiohttp.ClientError, OSError):
+        bodies = [*await stack.kube.list(CONFIGS), *await stack.kube.list(INSTANCES)]
+        for body in bodies:
+            body["metadata"].pop("managedFields", None)
+        (stack.folder / "at-the-end.yaml").write_text(yaml.safe_dump_all(bodies))
 
 
 async def open_runs(stack: Stack) -> list[str]:

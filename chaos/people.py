@@ -14,7 +14,7 @@ from typing import TypeVar
 import aiohttp
 import yaml
 
-from chaos.checker.books import BROKEN, CANARY, CLAIMS, FAREWELLS, PREFIX, Books
+from chaos.checker.books import BROKEN, CANARY, CLAIMS, FAREWELLS, PREFIX, Books, held_as_orphan
 from chaos.checker.world import Json, Key, State, Write
 from chaos.plan import Act
 from chaos.switchboard import Switchboard
@@ -72,6 +72,7 @@ class People:
             case "delete instance":
                 await self._until(f"{act.book} to be served", lambda: self._was_served(act.book))
                 for each in await self._until("its instance", lambda: self._instances(act.book)):
+                    self._books.given_up |= held_as_orphan(each)
                     await self._insist(home.delete, f"{INSTANCES}/{each['metadata']['name']}")
             case "delete input":
                 await self._until("the canary to be served", lambda: self._was_served(CANARY))
@@ -133,7 +134,8 @@ class People:
     async def _approve(self, instance: Json) -> None:
         name, approved = _book_of(instance), instance["spec"].get("approved", [])
         meant = {"scratch": "drop claim" in self._done, "volume": not self._books.living.get(name, {}).get("volume")}
-        for awaited in instance["status"].get("awaiting", []):
+        # An instance that ends although its subject lives has misread the restore.
+        for awaited in [] if instance["status"].get("ending") else instance["status"].get("awaiting", []):
             claim = next((claim for claim in meant if meant[claim] and f"/{claim}" in awaited["what"]), None)
             if claim and awaited["id"] not in approved:
                 self._books.approvals.setdefault(Key(CLAIMS, PREFIX + name, claim), time.monotonic())
@@ -182,7 +184,16 @@ class People:
     async def _input_is_missed(self) -> bool:
         awaiting = [each["what"] for body in await self._instances() for each in body["status"].get("awaiting", [])]
         lost = any((each.method, each.key.name) == ("DELETE", "archive") for each in self._writes_to_canary())
-        return lost or any("/archive" in what for what in awaiting)
+        return lost or any("/archive" in what for what in awaiting) or await self._is_served_without_archive()
+
+    async def _is_served_without_archive(self) -> bool:
+        """By a renamed config, which does not take the claim over while the input is missing, and so holds nothing."""
+        return any(
+            each["spec"]["config"] == self._books.config
+            and each["status"].get("phase") == "Ready"
+            and all(entry.get("resource") != "archive" for entry in each["status"].get("inventory", []))
+            for each in await self._instances(CANARY)
+        )
 
     def _writes_to_canary(self) -> list[Write]:
         return [each for each in self._books.remote.writes if each.key.namespace == PREFIX + CANARY]

@@ -26,8 +26,9 @@ def run_seed(plan: Plan, options: Options) -> Result:
     except KeyboardInterrupt:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    except Exception:
-        result = Result(Counter(), [Violation("the storm broke off", traceback.format_exc())], 0, 0)
+    except Exception as error:
+        (folder / "traceback.txt").write_text(traceback.format_exc())
+        result = Result(Counter(), [Violation("the storm broke off", cause) for cause in _causes(error)], 0, 0)
     lines = [
         f"seed {plan.seed}: {'FAILED' if result.violations else 'passed'}; storm {result.storm_seconds:.0f} s, "
         f"healing {result.healing_seconds:.0f} s, CPU {sum(os.times()[:4]):.0f} s"
@@ -41,6 +42,13 @@ def run_seed(plan: Plan, options: Options) -> Result:
         shutil.rmtree(path, ignore_errors=True)
     print("\n".join(lines), flush=True)
     return result
+
+
+def _causes(error: BaseException) -> list[str]:
+    """Such as what it waited for."""
+    if isinstance(error, BaseExceptionGroup):
+        return [cause for each in error.exceptions for cause in _causes(each)]
+    return [f"{type(error).__name__}: {error}"]
 
 
 def hits_table(results: Sequence[Result]) -> str:

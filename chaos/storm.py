@@ -135,7 +135,10 @@ class _Storm:
             for config in scenery.configs(0):
                 status = await stack.judged(config["metadata"]["name"])
                 assert status["phase"] == "Valid", status["message"]
-            yield
+            try:
+                yield
+            finally:
+                await gathering.keep_statuses(stack)
             for task in tasks:
                 task.cancel()
 
@@ -295,10 +298,13 @@ class _Storm:
         """By sweeps and watches. Only node pools, which cannot be listed, get the backend's `reconcile` events."""
         stack = self.stack
         for look in itertools.count():
-            healed = not self.push.pending and not checks.unhealed(await gathering.read_world(stack, self.record))
-            healed = healed and not (people and books.unhealed(await people.look()))
-            if healed or time.monotonic() > deadline:
+            left = checks.unhealed(await gathering.read_world(stack, self.record))
+            if people and not left:
+                left = books.unhealed(await people.look())
+            if not (left or self.push.pending) or time.monotonic() > deadline:
                 break
+            if left and look % _LOOKS_PER_SWEEP == 0:
+                self.board.note(f"healing: {len(left)} left, such as {left[0]}")
             await self._approve_deleted_clusters()
             for pool in stack.backend.living("nodepool") if look % _LOOKS_PER_SWEEP == 0 else ():
                 if not pool.current_reports():

@@ -22,6 +22,8 @@ class Books:
     edition: str = "0"
     approvals: dict[Key, float] = field(default_factory=dict)
     """When a person first approved an object's deletion."""
+    given_up: set[Key] = field(default_factory=set)
+    """What Orphaned instances held when a person deleted them. Those are not put back."""
     objects: dict[Key, Json] = field(default_factory=dict)
     """On the remote cluster, now."""
     subjects: list[Json] = field(default_factory=list)
@@ -66,7 +68,21 @@ def _objects(books: Books) -> Iterator[Violation]:
             yield Violation("missing", f"{key} on the remote cluster")
         elif data and body.get("data") != data:
             yield Violation("stale", f"{key} has {body.get('data')}")
-    yield from (Violation("orphaned", f"{key} on the remote cluster") for key in books.objects.keys() - wanted.keys())
+    for key in books.objects.keys() - wanted.keys() - _left_by_the_old_config(books):
+        yield Violation("orphaned", f"{key} on the remote cluster")
+
+
+def _left_by_the_old_config(books: Books) -> set[Key]:
+    """A claim that the renamed config never rendered stays until its subject is deleted."""
+    former = [each for each in books.instances if each["spec"]["config"] != books.config]
+    left = books.given_up.union(*map(held_as_orphan, former))
+    return {key for key in left if key.plural == CLAIMS and key.namespace.removeprefix(PREFIX) in books.living}
+
+
+def held_as_orphan(instance: Json) -> set[Key]:
+    entries = instance["status"].get("inventory", []) if instance["status"].get("phase") == "Orphaned" else []
+    objects = [each for entry in entries for each in entry["receipt"]["objects"]]
+    return {Key(each["plural"], each.get("namespace", ""), each["name"]) for each in objects}
 
 
 def _subjects(books: Books) -> Iterator[Violation]:
@@ -86,6 +102,8 @@ def _subjects(books: Books) -> Iterator[Violation]:
     for each in books.instances:
         if each["spec"]["subject"]["id"] not in present:
             yield Violation("orphaned", f"the instance {each['metadata']['name']}: {each['status'].get('message')}")
+        elif each["spec"]["config"] != books.config and not held_as_orphan(each):
+            yield Violation("unsettled", f"the instance {each['metadata']['name']}: {each['status'].get('message')}")
 
 
 def _lost_data(books: Books) -> Iterator[Violation]:

@@ -16,6 +16,16 @@ def instance(uid):
     return {"metadata": {"name": uid}, "spec": spec, "status": {"phase": "Ready", "generation": 2}}
 
 
+def orphan(key, phase="Orphaned"):
+    """The old config's instance, with the object that it has recorded."""
+    status = {"phase": phase, "inventory": [{"receipt": {"objects": [key._asdict()]}}]}
+    return {"metadata": {"name": "old"}, "spec": {"config": "old", "subject": {"id": "a"}}, "status": status}
+
+
+def left_behind(key, recorded):
+    return lambda b: (b.objects.update({key: {"metadata": {}}}), b.instances.append(orphan(recorded)))
+
+
 def guestbook(name):
     ready = {"type": "Ready", "status": "True", "observedGeneration": 2}
     return {"metadata": {"name": name, "uid": name, "generation": 2}, "status": {"conditions": [ready]}}
@@ -74,16 +84,27 @@ DOCTORED = {
     "stale": {"edition": lambda b: b.objects[SETTINGS]["data"].update(edition=BROKEN)},
     "orphaned": {
         "claim": lambda b: b.objects.update({SCRATCH: {"metadata": {}}}),
+        "claim that the old config has not recorded": left_behind(SCRATCH, VOLUME),
+        "the old config's claim of a deleted subject": left_behind(*[Key(CLAIMS, "book-gone", "scratch")] * 2),
         "subject": lambda b: b.subjects.append(guestbook("gone")),
         "instance": lambda b: b.instances.append(instance("before-the-restore")),
     },
-    "unsettled": {"instance": lambda b: b.instances[0]["status"].update(phase="Failed")},
+    "unsettled": {
+        "instance": lambda b: b.instances[0]["status"].update(phase="Failed"),
+        "the old config's instance": lambda b: b.instances.append(orphan(SCRATCH, "AwaitingApproval")),
+    },
     "report": {"generation": lambda b: b.subjects[0]["status"]["conditions"][0].update(observedGeneration=1)},
 }
 
 
 def test_sound_world_passes(books):
     assert [*unhealed(books), *damage(books)] == []
+
+
+def test_claim_that_a_renamed_config_never_rendered_may_stay(books):
+    left_behind(SCRATCH, SCRATCH)(books)
+
+    assert unhealed(books) == []
 
 
 @pytest.mark.parametrize(("claim", "case"), [(claim, case) for claim, cases in DOCTORED.items() for case in cases])
