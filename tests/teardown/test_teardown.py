@@ -142,6 +142,25 @@ async def test_renamed_config_runs_it_once(world, engine, cluster):
     assert story.take().count("+deregister") == 1
 
 
+@pytest.mark.parametrize("first", ["old", "renamed"])
+@pytest.mark.parametrize("mistake", [{"not a key!": "x"}, {"a": "{{ cluster.nothing }}"}], ids=["apply", "render"])
+async def test_renamed_config_runs_it_once_although_it_has_failed(world, engine, cluster, mistake, first):
+    story, resources = Story(engine), (chart(SETTINGS, hook("pre-delete", "drain")), at_deletion())
+    await engine.configure(*resources, name="old")
+    await engine.settle(cluster, config="old")
+    await world.kube.delete(world.path("controllerconfigs", "old"))
+    await engine.configure(*resources, config_map("broken", mistake), name="renamed")
+    await engine.settle(cluster, "Failed", config="renamed")
+    story.take()
+
+    await world.backend.delete_cluster(cluster["id"])
+    for config in sorted(["old", "renamed"], key=lambda each: each != first):
+        await engine.settle(cluster, "Deleted", config=config, deleted=True)
+
+    assert [each for each in story.take().split() if each[0] == "+"] == ["+deregister", "+drain"]
+    assert await kept_secrets(world) == []
+
+
 async def test_only_a_teardowns_secret_is_deleted_in_its_name(world, engine):
     await world.kube.create(manifest("Secret", "other", metadata={"namespace": world.namespace}))
     await engine.runtime.teardowns.delete("other")

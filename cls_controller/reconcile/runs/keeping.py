@@ -7,7 +7,6 @@ from dataclasses import replace
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError, concerning
 from cls_controller.api.reasons import Reason
-from cls_controller.api.refs import InstanceRef
 from cls_controller.api.runs import MAX_STEPS, KeptTeardown, Part, Plan
 from cls_controller.api.targets import Immutable, Unit
 from cls_controller.configs.program import ResourceProgram
@@ -16,10 +15,8 @@ from cls_controller.reconcile.context import Context
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.render import wanted_manifests
 from cls_controller.reconcile.succession.inheriting import can_bequeath
-
-
-def secret_name(ref: InstanceRef) -> str:
-    return f"cls-teardown-{ref.stamp}"
+from cls_controller.reconcile.succession.teardowns import has_lost_config, relieve
+from cls_controller.store.teardowns import secret_name
 
 
 def steady(context: Context, resource: ResourceProgram, manifests: list[Json]) -> list[Json]:
@@ -169,27 +166,12 @@ class Keeper:
     async def _relieve_predecessors(self) -> None:
         """Under the config's old name, the same teardown would run a second time."""
         context, runtime = self.context, self.context.runtime
-        if not self.parts or not (context.orphans or self.status.predecessors):
+        if runtime.looks_ahead or not self.parts or not (context.orphans or self.status.predecessors):
             return
         for other in await runtime.instances.namesakes(context.record.instance):
-            kept = other.status.teardown
-            config = await runtime.configs.get(other.spec.config)
-            if not kept or (config and not config.deleting) or not can_bequeath(other) or runtime.looks_ahead:
+            if not (other.status.teardown and can_bequeath(other) and await has_lost_config(runtime, other)):
                 continue
-            plan = await runtime.teardowns.get(kept.secret) or Plan()
             is_heir = other.ref.stamp in self.status.predecessors
-            left = [part for part in plan.parts if not self._replaces(part, is_heir)]
-            if left != plan.parts:
-                await runtime.teardowns.save(kept.secret, other.ref, plan.model_copy(update={"parts": left}))
-            if not left:
+            if not await relieve(runtime, other, self.parts.values(), is_heir=is_heir):
                 await _discard(Record(runtime, other))
                 await runtime.instances.ask_for_pass(other)
-
-    def _replaces(self, part: Part, is_heir: bool) -> bool:
-        def objects(one: Part) -> set[str]:
-            return {hooks.hook_id(each, one.namespace) for each in one.documents}
-
-        return any(
-            (is_heir and own.resource == part.resource) or (own.target == part.target and objects(own) == objects(part))
-            for own in self.parts.values()
-        )

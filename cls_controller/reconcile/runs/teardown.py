@@ -17,8 +17,9 @@ from cls_controller.reconcile.deletion.dead_targets import is_dead
 from cls_controller.reconcile.deletion.gate import Cause, doubt_about_resource
 from cls_controller.reconcile.deletion.pruning import ask_gate, remove
 from cls_controller.reconcile.record import Record
-from cls_controller.reconcile.runs.keeping import secret_name
 from cls_controller.reconcile.runs.runner import Runner
+from cls_controller.reconcile.succession.teardowns import drop_doubles
+from cls_controller.store.teardowns import secret_name
 
 
 async def recover_teardown(record: Record) -> None:
@@ -35,6 +36,8 @@ async def tear_down(record: Record, owner: Owner, cause: Cause, revision: str) -
     if not kept or kept.over:
         return
     if not record.spec.abandon and cause.ending != "orphaned" and (kept.recovered or await _has_applied(record, owner)):
+        if not (status.teardown_runs or record.runtime.looks_ahead):
+            await drop_doubles(record)
         plan = await record.runtime.teardowns.get(kept.secret)
         if plan is None and kept.resources:
             problem = f"the Secret {kept.secret}, which holds the teardown, is missing or damaged"

@@ -17,6 +17,7 @@ from cls_controller.reconcile.last_report import withdraw_report
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.succession import inheriting
 from cls_controller.reconcile.succession.inheriting import Renames
+from cls_controller.reconcile.succession.teardowns import copy_teardown
 
 Render = Callable[[Version | None], Awaitable[list[Json]]]
 _WAITING = (Phase.PENDING, Phase.PROGRESSING, Phase.RETRYING, Phase.PAUSED, Phase.AWAITING_APPROVAL, Phase.DELETING)
@@ -92,6 +93,9 @@ async def succeed_resource(context: Context, resource: ResourceProgram, manifest
         finally:
             context.renderer.draw_from(before)
         if succeeds:
+            if giver is not record.instance and giver.spec.subject == record.ref.subject:
+                at_deletion = {each.name: each.name for each in context.program.resources if each.spec.run_at}
+                await copy_teardown(record, giver, {**at_deletion, old: resource.name})
             await _take(record, giver, {old: resource.name}, context.subject)
             context.follow_draws()
             return True
