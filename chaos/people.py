@@ -31,6 +31,7 @@ _COLLECTIONS = (
 _OUTAGES = (KubeError, aiohttp.ClientError, OSError)
 _STOPPED = ("Halted", "RolledBack", "Held", "Incomplete", "Complete")
 """Whether the rollout stopped in time is for the checker to say."""
+_NEW_NAME = "library"
 _RENAMED = ("keys", "volume", "chart", "farewell")
 
 
@@ -44,6 +45,8 @@ class People:
         self._on_failure = board.random.choice(["halt", "rollback"])
         self._new_config_first = board.random.choice([True, False])
         self._done: set[str] = set()
+        self._unseen: set[str] = set()
+        """Guestbooks that were deleted while no config had a finalizer on them."""
 
     async def prepare(self, kubeconfig: str) -> None:
         await self._remote.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": FAREWELLS}})
@@ -68,7 +71,7 @@ class People:
             case "delete":
                 await self._until(f"{act.book} to be served", lambda: self._was_served(act.book))
                 self._books.remote.subjects[act.book].append(State(time.monotonic(), None))
-                await self._insist(lambda: home.delete(f"{_GUESTBOOKS}/{act.book}"))
+                await self._insist(self._delete, act.book)
             case "delete instance":
                 await self._until(f"{act.book} to be served", lambda: self._was_served(act.book))
                 for each in await self._until("its instance", lambda: self._instances(act.book)):
@@ -112,7 +115,7 @@ class People:
         await self._until("the restored Guestbooks to be served", served)
 
     async def keep_approving(self) -> None:
-        """Only what was meant: the claim that an edit dropped, and a volume that its subject gave up during an edit."""
+        """Only what was meant: the dropped claim, a volume that its subject gave up, and an unseen deletion."""
         while True:
             with suppress(*_OUTAGES):
                 for instance in await self._instances():
@@ -134,14 +137,21 @@ class People:
     async def _approve(self, instance: Json) -> None:
         name, approved = _book_of(instance), instance["spec"].get("approved", [])
         meant = {"scratch": "drop claim" in self._done, "volume": not self._books.living.get(name, {}).get("volume")}
-        # An instance that ends although its subject lives has misread the restore.
-        for awaited in [] if instance["status"].get("ending") else instance["status"].get("awaiting", []):
+        for awaited in instance["status"].get("awaiting", []):
             claim = next((claim for claim in meant if meant[claim] and f"/{claim}" in awaited["what"]), None)
-            if claim and awaited["id"] not in approved:
-                self._books.approvals.setdefault(Key(CLAIMS, PREFIX + name, claim), time.monotonic())
+            # An instance that ends although its subject lives has misread the restore.
+            claim = None if instance["status"].get("ending") else claim
+            if (claim or name in self._unseen) and awaited["id"] not in approved:
+                if claim:
+                    self._books.approvals.setdefault(Key(CLAIMS, PREFIX + name, claim), time.monotonic())
                 self._board.note(f"approve {awaited['what']}")
                 approved = [*approved, awaited["id"]]
                 await self._home.patch(f"{INSTANCES}/{instance['metadata']['name']}", {"spec": {"approved": approved}})
+
+    async def _delete(self, name: str) -> None:
+        await self._home.delete(f"{_GUESTBOOKS}/{name}")
+        if self._books.config == _NEW_NAME and not await self._home.get(f"{_GUESTBOOKS}/{name}"):
+            self._unseen.add(name)
 
     async def _write(self, name: str, spec: Json) -> None:
         self._books.remote.subjects.setdefault(name, []).append(State(time.monotonic(), spec))
@@ -154,7 +164,7 @@ class People:
         await self._insist(lambda: self._home.apply(self._config()))
 
     async def _rename_config(self) -> None:
-        old, self._books.config = self._books.config, "library"
+        old, self._books.config = self._books.config, _NEW_NAME
         if self._new_config_first:
             await self._insist(lambda: self._home.apply(self._config()))
         await self._insist(lambda: self._home.delete(f"{CONFIGS}/{old}"))
