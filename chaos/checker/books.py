@@ -1,7 +1,7 @@
 """The promises made to Guestbooks: Kubernetes subjects, delivered to a remote cluster in staged rollouts."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from chaos.checker.world import Json, Key, Record, Violation
@@ -68,19 +68,24 @@ def _objects(books: Books) -> Iterator[Violation]:
             yield Violation("missing", f"{key} on the remote cluster")
         elif data and body.get("data") != data:
             yield Violation("stale", f"{key} has {body.get('data')}")
-    for key in books.objects.keys() - wanted.keys() - _left_by_the_old_config(books):
+    for key in books.objects.keys() - wanted.keys() - _left_behind(books):
         yield Violation("orphaned", f"{key} on the remote cluster")
 
 
-def _left_by_the_old_config(books: Books) -> set[Key]:
-    """A claim that the renamed config never rendered stays until its subject is deleted."""
+def _left_behind(books: Books) -> set[Key]:
+    """A claim that the renamed config, or a rebuilt instance, never rendered stays until its subject is deleted."""
     former = [each for each in books.instances if each["spec"]["config"] != books.config]
-    left = books.given_up.union(*map(held_as_orphan, former))
+    entries = [entry for each in books.instances for entry in each["status"].get("inventory", [])]
+    unclaimed = _keys(entry for entry in entries if not entry.get("resource"))
+    left = books.given_up.union(unclaimed, *map(held_as_orphan, former))
     return {key for key in left if key.plural == CLAIMS and key.namespace.removeprefix(PREFIX) in books.living}
 
 
 def held_as_orphan(instance: Json) -> set[Key]:
-    entries = instance["status"].get("inventory", []) if instance["status"].get("phase") == "Orphaned" else []
+    return _keys(instance["status"].get("inventory", []) if instance["status"].get("phase") == "Orphaned" else [])
+
+
+def _keys(entries: Iterable[Json]) -> set[Key]:
     objects = [each for entry in entries for each in entry["receipt"]["objects"]]
     return {Key(each["plural"], each.get("namespace", ""), each["name"]) for each in objects}
 

@@ -149,6 +149,7 @@ class Immutable(PermanentError):
 class OwnedByAnother(NotYet):
     reason = Reason.OWNED_BY_ANOTHER
     subject: SubjectRef | None = None
+    stamp: str = ""
 
 
 def target_changed() -> TransientError:

@@ -61,6 +61,9 @@ class _Constant(Generic[T]):
     async def program(self, name: str) -> T:
         return self.value
 
+    async def by_config(self) -> dict[str, list[Json]]:
+        return {}
+
     async def migrate(self, instance: Instance, otherwise: str) -> None: ...
 
 

@@ -39,7 +39,7 @@ from cls_controller.reconcile.runs.keeping import Keeper
 from cls_controller.reconcile.runs.teardown import Teardown
 from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.places import rendered_places
-from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover
+from cls_controller.reconcile.succession.rebuilding import rebuild, rediscover, succeed_lost_instance
 from cls_controller.reconcile.succession.takeover import made_by_original, record_unclaimed
 from cls_controller.reconcile.versioned_delivery import Versioned
 
@@ -99,6 +99,8 @@ class Application:
         if not context.runtime.instead_of_delivery:
             await self.keeper.open()
             await self._prepare_independent()
+        if self.rival:
+            await succeed_lost_instance(context, self.rival)
         delivered = []
         try:
             for name, resource in self.resources.items():

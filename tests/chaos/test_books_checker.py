@@ -18,7 +18,7 @@ def instance(uid):
 
 def orphan(key, phase="Orphaned"):
     """The old config's instance, with the object that it has recorded."""
-    status = {"phase": phase, "inventory": [{"receipt": {"objects": [key._asdict()]}}]}
+    status = {"phase": phase, "inventory": [{"resource": "scratch", "receipt": {"objects": [key._asdict()]}}]}
     return {"metadata": {"name": "old"}, "spec": {"config": "old", "subject": {"id": "a"}}, "status": status}
 
 

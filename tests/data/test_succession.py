@@ -312,6 +312,26 @@ async def test_lost_instance_is_rebuilt_with_its_draws_and_outcomes(world, engin
 
 
 @pytest.mark.parametrize("kind", ["cluster", "kubernetes"])
+async def test_renamed_config_succeeds_an_instance_that_was_lost(world, engine, cluster, node, trigger, book, kind):
+    subject, hint = (cluster, {}) if kind == "cluster" else (book, at(book))
+    fields = {"trigger": {"type": "cluster"} if kind == "cluster" else trigger}
+    await engine.configure(*APP, claim("dropped"), **fields)
+    await engine.settle(subject, **hint)
+    before = await snapshot(world)
+
+    await lose_instance(world, subject)
+    await world.kube.delete(world.path("controllerconfigs", world.config))
+    await engine.configure(*APP, name="new", **fields)
+    await engine.settle(subject, config="new", **hint)
+    assert await snapshot(world) == before
+
+    await (world.backend.delete_cluster(cluster["id"]) if kind == "cluster" else world.delete(book))
+    await engine.settle(subject, "Deleted", config="new", deleted=True)
+    assert await snapshot(world) == {}
+    assert kind == "cluster" or not await world.kube.get(await world.kube.path_of(book))
+
+
+@pytest.mark.parametrize("kind", ["cluster", "kubernetes"])
 async def test_cleanup_finds_a_lost_instances_objects(world, engine, cluster, trigger, book, kind):
     subject, hint = (cluster, {}) if kind == "cluster" else (book, at(book))
     resources = claim(), password(**managed(ownership="retained"))

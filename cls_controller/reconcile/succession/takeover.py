@@ -23,10 +23,12 @@ async def made_by_original(record: Record, target: Target, kinds: Kinds) -> list
 
 
 async def stamped(record: Record, target: Target, kinds: Kinds) -> list[tuple[Inherited, Json]]:
-    """The objects that bear this instance's stamp, each with its metadata."""
+    """The objects that bear the stamp of this instance or a predecessor, each with its metadata."""
+
+    stamps = ",".join([record.ref.stamp, *record.status.predecessors])
+    selector = f"{labels.INSTANCE} in ({stamps})" if record.status.predecessors else f"{labels.INSTANCE}={stamps}"
 
     async def search(api_version: str, kind: str, namespace: str) -> Answer | None:
-        selector = f"{labels.INSTANCE}={record.ref.stamp}"
         return await target.search(Query(api_version, kind, namespace, selector=selector))
 
     return [
