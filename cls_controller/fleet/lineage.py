@@ -1,5 +1,6 @@
 """Which revision a fleet was last given, when the config's status no longer says."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -75,10 +76,16 @@ def _naming(resource: Json, spec: Json) -> object:
     """All that decides which objects a resource renders."""
     template = resource.get("template") or ""
     lines = "\n".join(_NAMING_LINE.findall(template))
-    computed = re.sub(r"\.?\b(subject|cluster|nodepool)(\.\w+)+", "", "".join(re.findall(r"\{[{%](.*?)[%}]\}", lines)))
-    if "name:" in lines and not re.search(r"\w", computed) and not _INCLUDE.search(template):
+    if "name:" in lines and _reads_only_the_subject(lines) and not _INCLUDE.search(template):
         return lines, resource.get("target"), resource.get("when")
+    if resource.get("helm") and _reads_only_the_subject(json.dumps(resource["helm"])):
+        return resource
     return resource, [spec.get(key) for key in ("values", "vars", "lookups", "fragments")]
+
+
+def _reads_only_the_subject(text: str) -> bool:
+    computed = "".join(re.findall(r"\{[{%](.*?)[%}]\}", text))
+    return not re.search(r"\w", re.sub(r"\.?\b(subject|cluster|nodepool)(\.\w+)+", "", computed))
 
 
 def may_have_successors(config: Config, fleet: Sequence[Instance], now: datetime) -> bool:

@@ -40,10 +40,19 @@ async def drop_doubles(record: Record) -> None:
     runtime = record.runtime
     for other in await runtime.instances.namesakes(record.instance):
         for heir, giver in ((record.instance, other), (other, record.instance)):
-            is_heir = giver.ref.stamp in heir.status.predecessors and giver.spec.subject == heir.spec.subject
-            if is_heir and heir.status.teardown and await has_lost_config(runtime, giver):
+            if heir.status.teardown and await _succeeds(runtime, heir, giver):
                 plan = await runtime.teardowns.get(heir.status.teardown.secret) or Plan()
                 await relieve(runtime, giver, plan.parts, is_heir=True)
+
+
+async def _succeeds(runtime: World, heir: Instance, giver: Instance) -> bool:
+    if giver.spec.subject != heir.spec.subject:
+        return False
+    if giver.ref.stamp in heir.status.predecessors:
+        return await has_lost_config(runtime, giver)
+    # After a restore, the heir knows the giver only under the subject's former UID.
+    shared = set(giver.status.predecessors) & set(heir.status.predecessors)
+    return bool(shared) and await has_lost_config(runtime, giver) and not await has_lost_config(runtime, heir)
 
 
 async def has_lost_config(runtime: World, instance: Instance) -> bool:
