@@ -9,6 +9,7 @@ from tests.operators.support import at, conditions
 from tests.remote.kit import TARGET, kubeconfig_for, write_secret
 from tests.support.controller import readable
 from tests.support.world import config_map, job
+from tests.teardown.kit import Story, at_deletion
 
 UNNAMED = password("token", draw="randomString(16)")
 DRAWN_NAME = config_map("drawn", {"a": "b"}, object_name="drawn-{{ randomString(6) }}")
@@ -195,6 +196,25 @@ async def test_objects_of_a_deleted_config_stay_with_a_restored_subject(world, f
     await engine.settle(again, "Deleted", config="new")
     await engine.settle(again, "Deleted")
     assert await snapshot(far) == {}
+
+
+async def test_teardown_of_a_failed_renamed_config_runs_once_after_a_restore(world, engine, node, trigger, book):
+    story, resources = Story(engine), (claim(), at_deletion())
+    await engine.configure(*resources, trigger=trigger)
+    await engine.settle(book, **at(book))
+    await world.kube.delete(world.path("controllerconfigs", world.config))
+    await engine.configure(*resources, config_map("broken", {"not a key!": "x"}), trigger=trigger, name="new")
+    await engine.settle(book, "Failed", config="new", **at(book))
+    await make_vanish(world, book)
+    again = await remake(world, book)
+    await engine.run_pass(book)
+    await engine.settle(again, "Failed", config="new", **at(again))
+
+    await world.delete(again)
+    await engine.settle(again, "Deleted")
+    await engine.settle(again, "Deleted", config="new")
+
+    assert story.take().count("+deregister") == 1
 
 
 async def test_subject_that_vanished_is_cleaned_up_once_approved(world, engine, trigger, book):

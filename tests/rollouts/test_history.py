@@ -156,6 +156,9 @@ def test_only_a_config_that_names_the_same_objects_is_a_rename():
     assert names_same_objects(spec(release("v1"), size=1), spec(release("v2"), size=2))
     assert not names_same_objects(spec(config_map()), spec(config_map(object_name="{{ subject.name }}-other")))
     assert not names_same_objects(spec(by_value, name="a"), spec(by_value, name="b"))
+    for read, is_same in (("subject.name", True), ("values.name", False)):
+        chart = {"name": "chart", "helm": {"values": "name: {{ " + read + " }}"}}
+        assert names_same_objects(spec(chart, name="a"), spec(chart, name="b")) is is_same
 
 
 async def test_history_tells_each_edit_and_what_reached_a_subject(fleet, capsys):
