@@ -100,8 +100,9 @@ async def check_backend(runtime: Runtime) -> None:
         log.warning("backend unavailable", problem=str(error))
 
 
-async def check_home(runtime: Runtime) -> None:
-    for path in (runtime.configs.path, runtime.instances.path):
+async def check_home(runtime: Runtime, *, again: bool = False) -> None:
+    # A check that is repeated every few seconds leaves the instances alone.
+    for path in [runtime.configs.path] if again else [runtime.configs.path, runtime.instances.path]:
         try:
             await runtime.home.request("GET", path, query={"limit": "1"})
         except ApiError as error:

@@ -108,7 +108,7 @@ async def _run(
             if the_starter:
                 parts.create_task(the_starter.run(stop))
             checks = [
-                parts.create_task(health.keep_checking(API_SERVER, partial(check_home, runtime))),
+                parts.create_task(health.keep_checking(API_SERVER, partial(check_home, runtime, again=True))),
                 parts.create_task(health.keep_checking(TEMPORAL, partial(check_temporal, client))),
             ]
             await stop.wait()
