@@ -4,6 +4,7 @@ from typing import Literal
 
 from cls_controller.api.base import Frozen, Json
 from cls_controller.api.config import Management, ObjectRule
+from cls_controller.api.refs import InstanceRef
 
 MAX_STEPS = 100
 """Of one resource: its hooks, or its documents if it has `runAt: deletion`."""
@@ -30,6 +31,10 @@ class Run(Frozen):
     """Why it failed."""
     rerun: str = ""
     """The last request for a rerun that has been served."""
+
+
+def teardown_secret(ref: InstanceRef) -> str:
+    return f"cls-teardown-{ref.stamp}"
 
 
 class KeptTeardown(Frozen):

@@ -22,10 +22,6 @@ TYPE = f"{GROUP}/teardown"
 KEY = "teardown.json.gz"
 
 
-def secret_name(ref: InstanceRef) -> str:
-    return f"cls-teardown-{ref.stamp}"
-
-
 def packed(plan: Plan) -> bytes:
     data = gzip.compress(plan.model_dump_json(exclude_defaults=True).encode(), mtime=0)
     if len(data) > MAX_PLAN_BYTES:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cls_controller.api.base import Json
 from cls_controller.api.errors import ControllerError, NotYet, PermanentError, TransientError, concerning
 from cls_controller.api.reasons import Reason
-from cls_controller.api.runs import MAX_STEPS, KeptTeardown, Part, Plan
+from cls_controller.api.runs import MAX_STEPS, KeptTeardown, Part, Plan, teardown_secret
 from cls_controller.api.targets import Immutable, Unit
 from cls_controller.configs.program import ResourceProgram
 from cls_controller.objects import hooks
@@ -16,7 +16,6 @@ from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.render import wanted_manifests
 from cls_controller.reconcile.succession.inheriting import can_bequeath
 from cls_controller.reconcile.succession.teardowns import has_lost_config, relieve
-from cls_controller.store.teardowns import secret_name
 
 
 def steady(context: Context, resource: ResourceProgram, manifests: list[Json]) -> list[Json]:
@@ -77,7 +76,7 @@ class Keeper:
             self.status.teardown = kept.model_copy(update={"over": False, "recovered": False})
         elif any(hooks.hooks_for(each, hooks.AT_DELETION) for each in context.rendered.values()):
             # Objects are applied differently when a teardown follows, and those of earlier resources must know.
-            self.status.teardown = KeptTeardown(secret=secret_name(context.record.ref))
+            self.status.teardown = KeptTeardown(secret=teardown_secret(context.record.ref))
         for resource in context.program.resources:
             if resource.spec.run_at and not resource.reads_live:
                 with concerning(resource.name), suppress(NotYet):
@@ -134,7 +133,7 @@ class Keeper:
         order = list(dict.fromkeys([*context.program.ingredients, *self.parts]))
         parts = [self.parts[name] for name in order if name in self.parts]
         plan = Plan(parts=parts, order=order, labels=dict(context.subject.labels))
-        kept = self.status.teardown = self.status.teardown or KeptTeardown(secret=secret_name(record.ref))
+        kept = self.status.teardown = self.status.teardown or KeptTeardown(secret=teardown_secret(record.ref))
         if parts and not context.held:
             await record.save()
             await record.kind.hold(record.instance, True)

@@ -8,7 +8,7 @@ from cls_controller.api.digests import InstallationKey, digest
 from cls_controller.api.errors import ControllerError, Interruption, NeedsApproval, NotYet, TransientError
 from cls_controller.api.instance import Awaited
 from cls_controller.api.reasons import Reason
-from cls_controller.api.runs import Event, KeptTeardown, Part, Plan, Run
+from cls_controller.api.runs import Event, KeptTeardown, Part, Plan, Run, teardown_secret
 from cls_controller.api.targets import Owner
 from cls_controller.objects import hooks
 from cls_controller.objects.inventory import Leaving
@@ -19,12 +19,11 @@ from cls_controller.reconcile.deletion.pruning import ask_gate, remove
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runs.runner import Runner
 from cls_controller.reconcile.succession.teardowns import drop_doubles
-from cls_controller.store.teardowns import secret_name
 
 
 async def recover_teardown(record: Record) -> None:
     """The Secret outlives a record that was lost."""
-    name = secret_name(record.ref)
+    name = teardown_secret(record.ref)
     if not record.status.teardown and (plan := await record.runtime.teardowns.get(name)):
         resources = [part.resource for part in plan.parts]
         record.status.teardown = KeptTeardown(secret=name, resources=resources, recovered=True)

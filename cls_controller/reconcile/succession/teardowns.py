@@ -3,12 +3,11 @@
 from collections.abc import Collection
 
 from cls_controller.api.instance import Instance
-from cls_controller.api.runs import KeptTeardown, Part, Plan
+from cls_controller.api.runs import KeptTeardown, Part, Plan, teardown_secret
 from cls_controller.objects import hooks
 from cls_controller.reconcile.record import Record
 from cls_controller.reconcile.runtime import World
 from cls_controller.reconcile.succession.inheriting import Renames
-from cls_controller.store.teardowns import secret_name
 
 
 async def copy_teardown(heir: Record, giver: Instance, renames: Renames) -> None:
@@ -17,7 +16,7 @@ async def copy_teardown(heir: Record, giver: Instance, renames: Renames) -> None
     if heir.runtime.looks_ahead or not kept or renames.keys().isdisjoint(kept.resources):
         return
     given = await teardowns.get(kept.secret) or Plan()
-    kept = heir.status.teardown or KeptTeardown(secret=secret_name(heir.ref))
+    kept = heir.status.teardown or KeptTeardown(secret=teardown_secret(heir.ref))
     own = await teardowns.get(kept.secret) or Plan(labels=given.labels)
     known = {part.resource for part in own.parts}
     new = [
