@@ -4,7 +4,7 @@ import pytest
 
 from activities.waking import Waker
 from clsctl.devstack.waiting import eventually
-from tests.fleet.helpers import NEVER_READY, at_rest, holds
+from tests.fleet.helpers import NEVER_READY, at_rest, holds, reads
 from tests.support.world import config_map
 from workflows import pacing
 
@@ -47,6 +47,9 @@ async def test_cancel_ends_the_run_unless_an_event_has_joined_it(world, controll
         await controller.configure(config_map(data=INFRA, **NEVER_READY))
         cluster = await world.backend.create_cluster("alpha", {"infraID": "one"})
         await world.reaches(cluster, "Progressing")
+        # One more pass takes up any wake from the start, which would otherwise join the cancellation.
+        before = reads(world, cluster)
+        await eventually(lambda: reads(world, cluster) > before, what="another pass")
         await at_rest(controller, cluster)
         step, recording = hold("render" if during == "wait" else during), hold("cancel")
         if during != "wait":
