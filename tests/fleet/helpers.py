@@ -93,10 +93,11 @@ async def at_rest(controller, subject, config=None):
     return await eventually(check, what="the end of the pass")
 
 
-async def passes_after(controller, subject, action, config=None):
-    """Do something, and wait for the end of the pass that it causes."""
+async def passes_after(controller, subject, action=None, config=None):
+    """Do something, if given, and wait for the end of the next pass."""
     before = reads(controller.world, subject)
-    await action
+    if action:
+        await action
     await eventually(lambda: reads(controller.world, subject) > before, what="a pass")
     return await at_rest(controller, subject, config)
 

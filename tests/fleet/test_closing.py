@@ -4,7 +4,7 @@ import pytest
 
 from activities.waking import Waker
 from clsctl.devstack.waiting import eventually
-from tests.fleet.helpers import NEVER_READY, at_rest, holds, reads
+from tests.fleet.helpers import NEVER_READY, at_rest, holds, passes_after
 from tests.support.world import config_map
 from workflows import pacing
 
@@ -48,9 +48,7 @@ async def test_cancel_ends_the_run_unless_an_event_has_joined_it(world, controll
         cluster = await world.backend.create_cluster("alpha", {"infraID": "one"})
         await world.reaches(cluster, "Progressing")
         # One more pass takes up any wake from the start, which would otherwise join the cancellation.
-        before = reads(world, cluster)
-        await eventually(lambda: reads(world, cluster) > before, what="another pass")
-        await at_rest(controller, cluster)
+        await passes_after(controller, cluster)
         step, recording = hold("render" if during == "wait" else during), hold("cancel")
         if during != "wait":
             await cli.signal(cluster, "reconcile")
